@@ -89,9 +89,7 @@ def tokenize(corpus: Path, size: int, _: Path) -> Rows:
 
     yield f"tokenizers {version('tokenizers')}", seconds(with_library, runs=2)
     yield "ours, CPU", seconds(lambda: ours(replace(model), "cpu"))
-    if (
-        wordpiece.has_gpu()
-    ):  # the first run compiles and sends the tables; each run copies both ways
+    if wordpiece.has_gpu():  # the first run compiles and sends the tables; each copies both ways
         import cupy
 
         yield "ours, GPU, pooled memory", seconds(lambda: ours(model, "cuda"))

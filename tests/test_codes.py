@@ -17,24 +17,7 @@ from sv_utils.corpus import source
 from sv_utils.further import codes
 from sv_utils.further.codes import Codes, segment
 
-AWKWARD = [
-    "a",
-    "b",
-    "å",
-    "a",
-    "b",
-    " ",
-    " ",
-    "  ",
-    "\n",
-    "\r\n",
-    "\r",
-    "\t",
-    "@@",
-    "</w>",
-    "é",
-    "υ",
-]
+AWKWARD = [*"abåab  \n\r\téυ", "  ", "\r\n", "@@", "</w>"]
 AWKWARD += ["\u2028", "\u2029", "\x85", "\x0b", "\x0c", "\x1c", "\x1f", "\xa0", "\ufeff", "🦌"]
 
 
@@ -258,8 +241,9 @@ def test_other_files_are_refused(text, message, tmp_path):
 
 
 def test_a_failure_names_its_cause_and_leaves_nothing(learned, applied, tmp_path):
-    with pytest.raises(InputError, match=r"in.txt, line 2.*--encoding"):
-        applied(learned, b"hej\nbl\xe5\n")
+    for normalize in ("none", "nfc"):
+        with pytest.raises(InputError, match=r"in.txt, line 2.*'bl'.*--encoding(?!.*--skip-bad)"):
+            applied(learned, b"hej\nbl\xe5\n", normalize=normalize)
     with pytest.raises(InputError, match="looks like jsonl"):
         applied(learned, '{"text": "hej"}\n')
     with pytest.raises(InputError, match="needs a vocabulary"):

@@ -89,6 +89,34 @@ def test_lower_casing_keeps_swedish_letters_through_every_file(trained, tmp_path
     assert WordPiece.load(tmp_path, lowercase=False).tokens("FÅR") == ["[UNK]"]
 
 
+def test_lower_casing_a_cased_model_keeps_its_accents(tmp_path):
+    (tmp_path / "vocab.txt").write_bytes("[UNK]\nA\nfår\nfar\n".encode())
+    (tmp_path / "tokenizer_config.json").write_text('{"do_lower_case": false}')
+    assert WordPiece.load(tmp_path, lowercase=True).tokens("FÅR far") == ["får", "far"]
+
+
+def test_gaps_in_the_ids_lose_no_token(tmp_path):
+    spec = WordPiece(["[UNK]", "a"]).to_spec()
+    spec["model"]["vocab"]["b"] = 500
+    (tmp_path / "tokenizer.json").write_text(json.dumps(spec))
+    assert WordPiece.load(tmp_path).encode("a b") == [1, 500]
+
+
+def test_saving_replaces_only_our_own_vocabulary(small, trained, tmp_path):
+    small.save(tmp_path / "bpe")
+    (tmp_path / "bert").mkdir()
+    (tmp_path / "bert" / "vocab.txt").write_text("[UNK]\n")
+    before = {file: file.read_bytes() for file in tmp_path.glob("*/*")}
+    with pytest.raises(InputError, match="tokenizer_config.json would be replaced"):
+        wordpiece.train(["hej du"], out=tmp_path / "bpe")
+    with pytest.raises(InputError, match="vocab.txt would be replaced"):
+        trained.save(tmp_path / "bert")
+    assert {file: file.read_bytes() for file in tmp_path.glob("*/*")} == before
+    for model in (WordPiece(["[UNK]"]), trained, NUMBERS):
+        model.save(tmp_path / "ours")
+    assert WordPiece.load(tmp_path / "ours").vocab == NUMBERS.vocab
+
+
 def test_the_libraries_load_our_files(trained, swedish, tmp_path, old_tokenizers, oracle):
     trained.save(tmp_path)
     expected = [[2, *trained.encode(text), 3] for text in swedish[:100]]

@@ -1,23 +1,72 @@
-"""The merge loop on characters in place of bytes, for BPE codes and WordPiece."""
+"""The counter and the merge loop on characters in place of bytes, for BPE codes and WordPiece."""
 
 from collections.abc import Callable
-from numbers import Integral
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from sv_utils.bpe.count import count_words
 from sv_utils.bpe.merge import Words
+from sv_utils.corpus.read import Corpus
 from sv_utils.errors import InputError
 from sv_utils.spans import Array, Spans
 from sv_utils.tokenizer.patterns import character_classes
 
+if TYPE_CHECKING:
+    from sv_utils.shards.jobs import Jobs
 
-class RunSplitter:
-    """Lets `count_words` count the words that `split` finds in runs, the text between spaces."""
+Split = Callable[[Spans], tuple[Spans, Array]]  # runs → their words, and the run of each word
 
+
+def count(
+    corpus: Corpus, split: Split, workers: int | None, progress: bool, jobs: "Jobs | None" = None
+) -> tuple[Spans, Array]:
+    """The distinct words that `split` finds, with a newline after each, and their counts."""
+    words, counts, _ = count_words(
+        corpus, _Splitter(split), workers=workers, progress=progress, jobs=jobs
+    )
+    corpus.require_documents()
+    if not len(words):
+        raise InputError("There are no words in the text, only spaces or control characters.")
+    return words, counts
+
+
+def as_symbols(
+    words: Spans, counts: Array, *, prefix: str = "", suffix: str = ""
+) -> tuple[list[str], Words]:
+    """The alphabet in code point order, and the words of `count` as its ids.
+
+    Give a `prefix` for all characters of a word but the first (`a ##b ##c`), or else a `suffix`
+    for the last (`a b c</w>`). A marked character is a symbol of its own, after the plain one.
+    """
+    codes = code_points(words.data[: words.ends[-1] + 1].decode())
+    is_newline = codes == ord("\n")
+    ends = np.flatnonzero(is_newline) - np.arange(len(words))
+    starts = np.append(0, ends[:-1])
+    keys = 2 * codes[~is_newline]  # odd where the character is marked
+    if prefix:
+        keys += 1
+        keys[starts] -= 1
+    else:
+        keys[ends - 1] += 1
+    is_used = np.zeros(keys.max() + 1, bool)
+    is_used[keys] = True
+    alphabet = [
+        prefix + chr(key // 2) + suffix if key % 2 else chr(key // 2)
+        for key in np.flatnonzero(is_used).tolist()
+    ]
+    ids = np.cumsum(is_used, dtype=np.int32) - 1
+    return alphabet, Words(ids[keys], starts, ends, counts)
+
+
+def code_points(text: str) -> Array:
+    return np.frombuffer(text.encode("utf-32-le"), "<i4")
+
+
+class _Splitter:
     by_runs = True
 
-    def __init__(self, split: Callable[[Spans], tuple[Spans, Array]]) -> None:
+    def __init__(self, split: Split) -> None:
         self._split, self.classes = split, character_classes()
 
     def split(self, texts: Spans) -> tuple[Spans, Array]:
@@ -25,44 +74,3 @@ class RunSplitter:
 
     def count_special_strings(self, data: bytes) -> int:
         return 0
-
-
-class Characters(NamedTuple):
-    """Word `i` is the code points `codes[starts[i]:ends[i]]`."""
-
-    codes: Array
-    starts: Array
-    ends: Array
-
-    @classmethod
-    def of(cls, words: Spans) -> "Characters":
-        """From the `texts()` of a `SpanTable`: words with one newline after each."""
-        codes = code_points(words.data[: words.ends[-1] + 1].decode())
-        is_newline = codes == ord("\n")
-        ends = np.flatnonzero(is_newline) - np.arange(len(words))
-        return cls(codes[~is_newline], np.append(0, ends[:-1]), ends)
-
-    def as_symbols(self, marked: Array, mark: str, counts: Array) -> tuple[list[str], Words]:
-        """The alphabet in code point order, and the words as its ids.
-
-        A character at a `marked` place is a symbol of its own, spelled as `mark` says: "{}</w>".
-        """
-        keys = 2 * self.codes
-        keys[marked] += 1
-        is_used = np.zeros(keys.max() + 1, bool)
-        is_used[keys] = True
-        alphabet = [
-            (mark if key % 2 else "{}").format(chr(key // 2))
-            for key in np.flatnonzero(is_used).tolist()
-        ]
-        ids = np.cumsum(is_used, dtype=np.int32) - 1
-        return alphabet, Words(ids[keys], self.starts, self.ends, counts)
-
-
-def require_count(what: str, value: object, most: int = 2**31 - 1) -> None:
-    if not isinstance(value, Integral) or not 1 <= int(value) <= most:
-        raise InputError(f"{what} must be a whole number from 1 to {most:,}, not {value!r}.")
-
-
-def code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le"), "<i4")

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sv_utils.corpus.clean import clean
 from sv_utils.corpus.read import read
 from sv_utils.corpus.source import Records, Source, Tally
 from sv_utils.corpus.text import line_blocks
@@ -53,7 +54,8 @@ def apply(
         try:
             return segmenter(data if normalize == "none" else _cleaned(data)), len(block.texts)
         except UnicodeDecodeError:
-            raise _encoding_error(block) from None
+            clean(block)  # names the line and the cause
+            raise
 
     lines = 0
     with (
@@ -79,7 +81,7 @@ def apply(
 
 @dataclass
 class _WatchedSource(Source):
-    """Remembers how the file ends."""
+    """Remembers how the file ends, and offers to skip no line: parallel texts must stay aligned."""
 
     last_byte: int = 0
 
@@ -87,6 +89,9 @@ class _WatchedSource(Source):
         for chunk in super().chunks(size):
             self.last_byte = chunk[-1]
             yield chunk
+
+    def reject(self, number: int, cause: str, tally: Tally) -> None:
+        raise InputError(f"{self.where(number)}: {cause}")
 
 
 def _text_file(input: StrPath, **reading: Any) -> _WatchedSource:
@@ -102,13 +107,5 @@ def _text_file(input: StrPath, **reading: Any) -> _WatchedSource:
 
 
 def _cleaned(data: bytes) -> bytes:
+    """A whole block at once. `clean` would drop the blank lines."""
     return unicodedata.normalize("NFC", re.sub("(?m)^\ufeff+", "", data.decode())).encode()
-
-
-def _encoding_error(block: Records) -> InputError:
-    lines = zip(block.numbers.tolist(), block.texts, strict=True)
-    number = next(n for n, line in lines if line.decode(errors="ignore").encode() != line)
-    return InputError(
-        f"{block.source.where(number)}: the text is not valid {block.source.options.encoding}. "
-        "Name the file's encoding with --encoding (often cp1252 for files from Windows)."
-    )

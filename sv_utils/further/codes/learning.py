@@ -4,12 +4,12 @@ import logging
 from contextlib import nullcontext
 from typing import Any
 
-from sv_utils.bpe.count import count_words
-from sv_utils.bpe.merge import learn_merges
+from sv_utils.bpe.merge import Words, learn_merges
 from sv_utils.corpus.read import Inputs, read
 from sv_utils.errors import InputError, require_choice
 from sv_utils.files import StrPath, staged_file, write_text
-from sv_utils.further.characters import Characters, RunSplitter, require_count
+from sv_utils.further.characters import as_symbols, count
+from sv_utils.further.checks import require_count
 from sv_utils.further.codes.merging import END_OF_WORD
 from sv_utils.further.codes.model import FORMATS, Codes
 from sv_utils.further.codes.words import split_runs
@@ -43,21 +43,9 @@ def learn(
         nullcontext() if out is None else staged_file(out, corpus.paths) as scratch,
         jobs_on(executor, out) as jobs,
     ):
-        words, counts, _ = count_words(
-            corpus, RunSplitter(split_runs), workers=workers, progress=progress, jobs=jobs
-        )
-        corpus.require_documents()
-        if not len(words):
-            raise InputError("There is nothing to merge: the text has only spaces.")
-        characters = Characters.of(words)
-        symbols, spelled = characters.as_symbols(characters.ends - 1, "{}" + END_OF_WORD, counts)
-
-        found: dict[str, tuple[tuple[str, str], int]] = {}
-        for left, right, times in learn_merges(spelled, symbols, merges, progress).tolist():
-            symbols.append(symbols[left] + symbols[right])
-            # Only a literal </w> in the text can spell a symbol twice, but fastBPE aborts on that.
-            if times >= min_frequency:
-                found.setdefault(symbols[-1], ((symbols[left], symbols[right]), times))
+        words, counts = count(corpus, split_runs, workers, progress, jobs)
+        alphabet, spelled = as_symbols(words, counts, suffix=END_OF_WORD)
+        found = _merged(spelled, alphabet, merges, min_frequency, progress)
         why = (
             "every word is a single symbol, so no pair is left"
             if min_frequency == 1
@@ -67,11 +55,8 @@ def learn(
             raise InputError(f"There is nothing to merge: {why}. Use more text.")
         if len(found) < merges:
             log.warning(f"Learned {len(found):,} of {merges:,} codes: {why}.")
-        codes = Codes(
-            [pair for pair, _ in found.values()],
-            [times for _, times in found.values()],
-            training=f"{corpus.tally}\nDistinct words: {len(words):,}.",
-        )
+        training = f"{corpus.tally}\nDistinct words: {len(words):,}."
+        codes = Codes(list(found), list(found.values()), training=training)
         if scratch:
             write_text(scratch, codes.as_text(format))
     return codes
@@ -83,12 +68,23 @@ def vocab(
     """Each token of a segmented text with its count: most frequent first, ties in byte order."""
     corpus = read(inputs, format="text", normalize="none")  # exactly what `apply` wrote
     with nullcontext() if out is None else staged_file(out, corpus.paths) as scratch:
-        words, counts, _ = count_words(
-            corpus, RunSplitter(split_runs), workers=workers, progress=progress
-        )
-        corpus.require_documents()
+        words, counts = count(corpus, split_runs, workers, progress)
         ranked = sorted(zip((-counts).tolist(), words.strings(), strict=True))
         tokens = {token: -negated for negated, token in ranked}
         if scratch:
             write_text(scratch, "".join(f"{token} {times}\n" for token, times in tokens.items()))
     return tokens
+
+
+def _merged(
+    words: Words, alphabet: list[str], wanted: int, min_frequency: int, progress: bool
+) -> dict[tuple[str, str], int]:
+    """The pairs in the order learned, with their counts."""
+    symbols, made, found = list(alphabet), set(), {}
+    for left, right, times in learn_merges(words, alphabet, wanted, progress).tolist():
+        symbols.append(symbols[left] + symbols[right])
+        # Only a literal </w> in the text can spell a symbol twice, but fastBPE aborts on that.
+        if times >= min_frequency and symbols[-1] not in made:
+            made.add(symbols[-1])
+            found[symbols[left], symbols[right]] = times
+    return found

@@ -1,7 +1,9 @@
 """Apply the codes to words: `lowest` → `low@@ est`.
 
 Each round merges the pair with the lowest rank, everywhere in the word, left to right. A piece
-lives in the cell of its first byte, and a heap holds the pairs, so even a huge word is quick.
+lives in the cell of its first byte, and `next` and `previous` link the pieces. A heap holds the
+pairs, so even a huge word is quick. It is the trainer's heap: an item's `count` is minus the rank,
+its `ids` the cell and its `pair` the rule. An item may have gone stale; the cell tells.
 """
 
 from collections.abc import Sequence
@@ -83,6 +85,7 @@ def _offer(cell: int, cells: Array, first_rule: Array, rules: Array, heap: Array
 def _merge(
     length: int, cells: Array, first_rule: Array, rules: Array, heap: Array, merged: Array
 ) -> None:
+    """Merge one word in its cells, until no code applies."""
     size = cell = np.int64(0)
     while cell < length:
         size = _offer(cell, cells, first_rule, rules, heap, size)
@@ -121,6 +124,7 @@ def _merge_words(
     out: Array,
     bounds: Array,
 ) -> None:
+    """Two cells follow a word's last: the `</w>` of version 0.1, and one that joins nothing."""
     written = 0
     for word in range(len(starts)):
         start, length = np.int64(starts[word]), np.int64(ends[word] - starts[word])

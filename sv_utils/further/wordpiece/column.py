@@ -14,7 +14,7 @@ from sv_utils.corpus.read import Inputs, read
 from sv_utils.corpus.source import MAX_DOCUMENT_BYTES
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged
-from sv_utils.further.characters import require_count
+from sv_utils.further.checks import require_count
 from sv_utils.further.wordpiece.device import array_library, on_device
 from sv_utils.further.wordpiece.model import WordPiece
 from sv_utils.further.wordpiece.windows import Layout, Windows
@@ -66,7 +66,7 @@ def batches(
         )
     if not isinstance(model, WordPiece):
         raise InputError("The model must come from wordpiece.train or WordPiece.load.")
-    layout = Layout.of(model, max_length, step, truncate, special_tokens)
+    layout = Layout(model, max_length, step, truncate, special_tokens)
     threads = worker_count(workers) if device == "cpu" else 1
     to_windows = on_device(device, model, layout)
     size = BATCH_BYTES[device] if batch_bytes is None else batch_bytes

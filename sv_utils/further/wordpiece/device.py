@@ -2,24 +2,25 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numba import config
 
-from sv_utils.errors import InputError, require_choice
+from sv_utils.errors import InputError, how_to_install, require_choice
 from sv_utils.further.wordpiece.model import WordPiece
 from sv_utils.further.wordpiece.windows import Layout, Windows
 from sv_utils.megatron.encode import BlockEncoder
 from sv_utils.spans import Spans
 
-IS_SIMULATED = bool(getattr(config, "ENABLE_CUDASIM", False))  # NUMBA_ENABLE_CUDASIM=1
+_GPU_PACKAGES = '"cupy-cuda12x[ctk]" "numba-cuda[cu12]"'
+_IS_SIMULATED = bool(getattr(config, "ENABLE_CUDASIM", False))  # NUMBA_ENABLE_CUDASIM=1
 
 
 def array_library(device: str) -> Any:
     """NumPy or CuPy. The simulator's kernels run on the CPU, so they take NumPy arrays."""
     require_choice("device", device, ["cpu", "cuda"])
-    if device == "cpu" or IS_SIMULATED:
+    if device == "cpu" or _IS_SIMULATED:
         return np
     try:
         import cupy
@@ -29,9 +30,8 @@ def array_library(device: str) -> Any:
         cuda.current_context()
     except Exception as error:  # a missing package, library, driver or card each have their own
         raise InputError(
-            f"The device cuda needs an NVIDIA GPU, its driver and the gpu extra ({error}). "
-            'Install that with pip install -e ".[gpu]", or use the device cpu, which gives the '
-            "same result."
+            f"The device cuda needs an NVIDIA GPU, its driver and two packages ({error}). "
+            "The device cpu gives the same result.\n" + how_to_install(_GPU_PACKAGES)
         ) from error
     return cupy
 
@@ -46,7 +46,7 @@ def has_gpu() -> bool:
 def on_device(device: str, model: WordPiece, layout: Layout) -> Callable[[Spans], Windows]:
     xp = array_library(device)
     if device == "cpu":
-        return partial(_on_cpu, BlockEncoder(cast(Any, model)), layout)
+        return partial(_on_cpu, BlockEncoder(model), layout)
 
     from sv_utils.further.wordpiece.gpu import GpuTokenizer
 

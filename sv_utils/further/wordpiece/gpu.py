@@ -37,7 +37,7 @@ class GpuTokenizer:
         letters, text_ends = self._letters(texts)
         found = self._match(letters)
         places = xp.flatnonzero(found != NOTHING)
-        lengths = xp.searchsorted(places, text_ends)
+        lengths = xp.searchsorted(places, text_ends)  # the ids up to each end, so far
         lengths[1:] = lengths[1:] - lengths[:-1]
 
         starts, held, metadata = layout.plan(lengths, xp)
@@ -61,6 +61,7 @@ class GpuTokenizer:
         return letters, places[xp.asarray(texts.ends)]
 
     def _match(self, letters: Any) -> Any:
+        """Each word's ids at the places of its first letters, and `NOTHING` elsewhere."""
         xp = self.xp
         in_word = xp.zeros(len(letters) + 1, np.bool_)
         in_word[1:] = letters != ord(" ")

@@ -3,7 +3,8 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged, write_text
+from sv_utils.further.checks import require_absent
 from sv_utils.further.wordpiece.rules import (
     CONTINUES,
     CUT_WORDS,
@@ -23,6 +25,7 @@ from sv_utils.further.wordpiece.rules import (
 from sv_utils.spans import Array
 from sv_utils.tokenizer.folder import added_token, locate, model_kind, read_json, read_text
 from sv_utils.tokenizer.patterns import Spec
+from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
 
 SPECIAL_TOKENS = {
     "pad_token": "[PAD]",
@@ -31,7 +34,9 @@ SPECIAL_TOKENS = {
     "sep_token": "[SEP]",
     "mask_token": "[MASK]",
 }
-FILES = ["tokenizer_config.json", "tokenizer.json", "vocab.txt"]
+_CONFIG = "tokenizer_config.json"
+_FILES = [_CONFIG, "tokenizer.json", "vocab.txt"]
+_CONFIG_KEYS = {"tokenizer_class", "do_lower_case", "strip_accents", "tokenize_chinese_chars"}
 
 
 @dataclass(eq=False, repr=False)
@@ -65,7 +70,7 @@ class WordPiece:
         return replace(loaded, rules=rules)
 
     def save(self, folder: StrPath) -> None:
-        with staged(folder, FILES) as scratch:
+        with staged_folder(folder) as scratch:
             self.write_files(scratch)
 
     def write_files(self, folder: Path) -> None:
@@ -76,7 +81,7 @@ class WordPiece:
             "tokenize_chinese_chars": self.rules.handle_chinese_chars,
             **{role: token for role, token in SPECIAL_TOKENS.items() if token in self.ids},
         }
-        write_text(folder / "tokenizer_config.json", json.dumps(config, indent=2) + "\n")
+        write_text(folder / _CONFIG, json.dumps(config, indent=2) + "\n")
         write_text(folder / "tokenizer.json", json.dumps(self.to_spec(), ensure_ascii=False))
         write_text(folder / "vocab.txt", "".join(f"{token}\n" for token in self.vocab))
 
@@ -143,6 +148,19 @@ class WordPiece:
         return f"{summary}\n{self.training}".strip()
 
 
+@contextmanager
+def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
+    """Like `files.staged`. It replaces only our own files, which have exactly our settings."""
+    with staged(folder, _FILES, inputs) as scratch:
+        if _config_in(scratch.parent).keys() - SPECIAL_TOKENS.keys() != _CONFIG_KEYS:
+            require_absent(scratch.parent, _FILES, "a WordPiece vocabulary")
+        yield scratch
+
+
+def _config_in(folder: Path) -> Spec:
+    return read_json(folder / _CONFIG) if (folder / _CONFIG).is_file() else {}
+
+
 def _locate(source: StrPath) -> Path:
     path = Path(source).expanduser()
     try:
@@ -156,15 +174,14 @@ def _locate(source: StrPath) -> Path:
 
 def _from_vocab(path: Path, lowercase: bool | None) -> WordPiece:
     vocab = [line.rstrip() for line in read_text(path).removesuffix("\n").split("\n")]
-    config_file = path.with_name("tokenizer_config.json")
-    config = read_json(config_file) if config_file.is_file() else {}
+    config = _config_in(path.parent)
     letters = "".join(token for token in vocab if not re.fullmatch(r"\[\w+]|<\w+>", token))
     if lowercase is None:
         lowercase = bool(config.get("do_lower_case", not re.search("[A-Z]", letters)))
     has_accents = bool(re.search("[\u0300-\u036f]", unicodedata.normalize("NFD", letters)))
     strips = config.get("strip_accents")
     if strips is None:  # BERT's rule, unless only the vocabulary is there and it speaks against it
-        strips = lowercase and ("do_lower_case" in config or not has_accents)
+        strips = config.get("do_lower_case", lowercase and not has_accents)
     chinese = config.get("tokenize_chinese_chars", True)
     return WordPiece(vocab, Rules(lowercase, bool(strips), bool(chinese)))
 
@@ -180,10 +197,10 @@ def _from_json(path: Path) -> WordPiece:
             and spec["pre_tokenizer"] == CUT_WORDS
             and all(token["special"] for token in spec.get("added_tokens", []))
         )
-        if is_bert:
-            tokens = {id: token for token, id in model["vocab"].items()}
+        tokens = {id: token for token, id in model["vocab"].items()}
+        if is_bert and max(tokens) < MAX_VOCAB_SIZE:
             # A token that stood twice in vocab.txt leaves a gap in the ids.
-            vocab = [tokens.get(id, "") for id in range(min(max(tokens) + 1, 2 * len(tokens)))]
+            vocab = [tokens.get(id, "") for id in range(max(tokens) + 1)]
             lowercase, strips = normalizer["lowercase"], normalizer["strip_accents"]
             strips = lowercase if strips is None else strips
             rules = Rules(bool(lowercase), bool(strips), bool(normalizer["handle_chinese_chars"]))

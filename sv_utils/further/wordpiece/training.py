@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
 
-import numpy as np
-
-from sv_utils.bpe.count import count_words
 from sv_utils.bpe.merge import Words, learn_merges
 from sv_utils.corpus.read import Inputs, read
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, staged
-from sv_utils.further.characters import Characters, RunSplitter, require_count
-from sv_utils.further.wordpiece.model import FILES, SPECIAL_TOKENS, WordPiece
+from sv_utils.files import StrPath
+from sv_utils.further.characters import as_symbols, count
+from sv_utils.further.checks import require_count
+from sv_utils.further.wordpiece.model import SPECIAL_TOKENS, WordPiece, staged_folder
 from sv_utils.further.wordpiece.rules import CONTINUES, LONGEST_WORD, Rules
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
 
@@ -37,17 +35,9 @@ def train(
     """
     require_count("The vocabulary size", vocab_size, MAX_VOCAB_SIZE)
     corpus, rules = read(inputs, **reading), Rules(bool(lowercase), bool(strip_accents))
-    with nullcontext() if out is None else staged(out, FILES, corpus.paths) as scratch:
-        splitter = RunSplitter(rules.split_runs)
-        words, counts, _ = count_words(corpus, splitter, workers=workers, progress=progress)
-        corpus.require_documents()
-        if not len(words):
-            raise InputError("There are no words in the text, only spaces and control characters.")
-        characters = Characters.of(words)
-        continues = np.ones(len(characters.codes), bool)
-        continues[characters.starts] = False
-        symbols, spelled = characters.as_symbols(continues, CONTINUES + "{}", counts)
-
+    with nullcontext() if out is None else staged_folder(out, corpus.paths) as scratch:
+        words, counts = count(corpus, rules.split_runs, workers, progress)
+        symbols, spelled = as_symbols(words, counts, prefix=CONTINUES)
         vocab = [*SPECIAL_TOKENS.values(), *_alphabet(symbols, rules)]
         if vocab_size < len(vocab):
             raise InputError(
@@ -60,9 +50,8 @@ def train(
                 f"Reached {len(vocab):,} of {vocab_size:,} entries: every word in the corpus is "
                 "now one token, so nothing is left to merge. Use more text or a smaller size."
             )
-        result = WordPiece(
-            vocab, rules, training=f"{corpus.tally}\nDistinct words: {len(words):,}."
-        )
+        training = f"{corpus.tally}\nDistinct words: {len(words):,}."
+        result = WordPiece(vocab, rules, training=training)
         if scratch:
             result.write_files(scratch)
     return result

@@ -1,10 +1,9 @@
 """Cut each text's ids into rows of one length. The same code plans the rows for CPU and GPU."""
 
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from sv_utils.errors import InputError
-from sv_utils.further.characters import require_count
+from sv_utils.further.checks import require_count
 from sv_utils.further.wordpiece.model import WordPiece
 
 MAX_LENGTH = 2**20
@@ -18,42 +17,23 @@ class Windows(NamedTuple):
     metadata: Any  # rows × 3: the text's number, and the first and last column that the row owns
 
 
-@dataclass(frozen=True)
 class Layout:
-    length: int
-    step: int
-    truncate: bool
-    padding: int
-    frame: tuple[int, ...]  # the ids of [CLS] and [SEP], or nothing
+    """Where a row keeps what: `margin` columns for [CLS], `room` for tokens, [SEP] and padding."""
 
-    @classmethod
-    def of(
-        cls,
-        model: WordPiece,
-        max_length: int = 64,
-        step: int | None = None,
-        truncate: bool = False,
-        special_tokens: bool = False,
-    ) -> "Layout":
+    def __init__(
+        self, model: WordPiece, max_length: int, step: int | None, truncate: bool, framed: bool
+    ) -> None:
         require_count("The maximum length", max_length, MAX_LENGTH)
-        names = ["[CLS]", "[SEP]"] if special_tokens else []
+        names = ["[CLS]", "[SEP]"] if framed else []
         if any(name not in model.ids for name in names):
             raise InputError("This vocabulary has no [CLS] and [SEP] to put around a row.")
         if (room := max_length - len(names)) < 1:
             raise InputError(f"A row of {max_length} has no room between [CLS] and [SEP].")
         step = max(1, room * 3 // 4) if step is None else step
         require_count("The step from one row to the next", step, room)  # more would skip tokens
-        frame = tuple(model.ids[name] for name in names)
-        return cls(int(max_length), int(step), bool(truncate), model.ids.get("[PAD]", 0), frame)
-
-    @property
-    def margin(self) -> int:
-        """The column of a row's first token."""
-        return len(self.frame) // 2
-
-    @property
-    def room(self) -> int:
-        return self.length - len(self.frame)
+        self.length, self.room, self.step = int(max_length), int(room), int(step)
+        self.truncate, self.padding = truncate, model.ids.get("[PAD]", 0)
+        self.frame, self.margin = [model.ids[name] for name in names], len(names) // 2
 
     def plan(self, lengths: Any, xp: Any) -> tuple[Any, Any, Any]:
         """For each row: where in the ids it starts, how many it holds, and its metadata.
