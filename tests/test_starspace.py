@@ -135,15 +135,8 @@ def test_the_time_limit_stops_training():
 def test_validation_stops_after_its_patience_and_keeps_the_best_epoch():
     lines = planted(0)
     wrong = [f"{line[:-3]}0.0" for line in planted(0, seed=1)]  # so that learning makes it worse
-    options = {
-        "validation": wrong,
-        "epoch": 100,
-        "loss": "softmax",
-        "similarity": "dot",
-        "dim": 8,
-        "norm": 100,
-        "lr": 0.1,
-    }
+    options = {"validation": wrong, "epoch": 100, "loss": "softmax", "similarity": "dot"}
+    options |= {"dim": 8, "norm": 100, "lr": 0.1}
     hasty, patient = (StarSpace.train(lines, validation_patience=n, **options) for n in (0, 3))
     losses = patient.training.validation_losses
     assert len(losses) == np.argmin(losses) + 5 == len(hasty.training.validation_losses) + 3
@@ -188,6 +181,12 @@ def test_training_goes_on_from_an_old_model(classifier):
         StarSpace.train(planted(0), init_model=classifier, dim=8)
 
 
+def test_training_goes_on_from_a_tsv_with_its_own_labels(tmp_path):
+    start = written(tmp_path / "old.tsv", "sun\t1\t0\n#dry\t0\t1\n")
+    model = StarSpace.train(["rain #wet"], init_model=start, label="#", lr=0, term_lr=0)
+    assert model.vocabulary.labels == ["#wet", "#dry"] and model.vector("sun").tolist() == [1, 0]
+
+
 def test_words_come_by_falling_count_and_then_labels():
     lines = [
         "b\tA a __label__Y __label__x",
@@ -204,20 +203,7 @@ def test_words_come_by_falling_count_and_then_labels():
 @pytest.mark.parametrize("with_tokenizer", [False, True])
 def test_reading_a_corpus_equals_splitting_line_by_line(small, with_tokenizer, monkeypatch):
     monkeypatch.setattr("sv_utils.corpus.source.BLOCK_BYTES", 200)
-    parts = [
-        "på",
-        "Ö",
-        " ",
-        " ",
-        "\t",
-        "\n",
-        "\x0b",
-        "\xa0",
-        "\x1c",
-        "日本",
-        " __label__a ",
-        "__label__b",
-    ]
+    parts = ["på", *"Ö  \t\n\x0b\xa0\x1c", "日本", " __label__a ", "__label__b"]
     random = np.random.default_rng(0)
     lines = ["".join(random.choice(parts, random.integers(1, 9))) for _ in range(400)]
     lines = [line for line in lines if line.strip()]
@@ -225,19 +211,29 @@ def test_reading_a_corpus_equals_splitting_line_by_line(small, with_tokenizer, m
     words, labels = splitter.read(sv_utils.read(iter(lines)))
     vocabulary = Vocabulary(words.frequent(1), labels.frequent(1), splitter)
     found = vocabulary.lines(words, labels)
+    bounds = found.word_bounds, found.label_bounds
     for number, line in enumerate(lines):
-        rows = [
-            found.rows[slice(*b[number : number + 2])]
-            for b in (found.word_bounds, found.label_bounds)
-        ]
-        assert tuple([vocabulary.names[row] for row in part] for part in rows) == splitter.split(
-            line
-        )
+        rows = [found.rows[b[number] : b[number + 1]] for b in bounds]
+        assert [[vocabulary.names[row] for row in part] for part in rows] == [*splitter.split(line)]
     counts = Counter(word for line in lines for word in splitter.split(line)[0])
     assert [counts[word] for word in vocabulary.words] == sorted(counts.values(), reverse=True)
 
 
-def test_a_dataset_gives_the_model_that_its_text_gives(small, swedish, gpt2, tmp_path, monkeypatch):
+def test_a_dataset_from_another_tokenizer_gets_a_notice(small, swedish, gpt2, tmp_path, caplog):
+    cut_inside_characters = ["日本語のテキスト  \n " * n for n in range(9, 29)]
+    for texts, made_with, named, is_wrong in [
+        (swedish[:60], small, small, False),
+        (cut_inside_characters, gpt2, gpt2, False),
+        (swedish[:60], small, gpt2, True),
+        (swedish[:60], small.truncated(1000), small, True),  # as after extending a tokenizer
+    ]:
+        caplog.clear()
+        written = sv_utils.preprocess(iter(texts), tmp_path / "d", made_with, append_eod=True)
+        StarSpace.train(written.prefix, named, train_mode=5, dim=2, epoch=1)
+        assert ("another tokenizer" in caplog.text) == is_wrong
+
+
+def test_a_dataset_gives_the_model_that_its_text_gives(small, swedish, tmp_path, monkeypatch):
     monkeypatch.setattr("sv_utils.further.starspace.vocabulary._AT_ONCE", 50)
     prefix = sv_utils.preprocess(swedish[:60], tmp_path / "d", small).prefix
     options = {"train_mode": 5, "dim": 8, "epoch": 1, "threads": 1, "min_count": 2}
@@ -308,6 +304,8 @@ def test_ranks_worked_out_by_hand(tmp_path, text):
     }  # fmt: skip
     assert model.predict("sun snow", 2) == [*map(tuple, best)] and model.predict("snow") == []
     assert len(model.neighbours("sun", 99)) == 4
+    with pytest.raises(InputError, match="one string at a time"):
+        model.predict(["sun"])
 
 
 def test_dot_divides_by_the_count_and_a_coin_settles_ties(tmp_path):
@@ -372,15 +370,28 @@ def test_the_commands_take_starspaces_options(command, tmp_path, train_file):
     )
     name, *found = command("embed", "neighbours", "--model", model, "-K", 3, "w2.1").splitlines()
     assert name == "w2.1" and len(found) == 3 and group_of(found[0].split()[1]) == "2"
-    arguments = [
-        "--trainFile",
-        train_file,
-        "--model",
-        tmp_path / "next",
-        "--initModel",
-        f"{model}.tsv",
-    ]
-    assert "12 numbers" in command("embed", "train", *arguments)
+    arguments = ["--trainFile", train_file, "--model", tmp_path / "next"]
+    assert "12 numbers" in command("embed", "train", *arguments, "--initModel", f"{model}.tsv")
+
+
+def test_the_commands_say_what_the_reader_skipped(command, tmp_path):
+    file = written(tmp_path / "a.jsonl", '{"text": "sun __label__dry"}\n{oops\n')
+    rest = [file, "--model", tmp_path / "m", "--skip-bad"]
+    trained = command("embed", "train", "--validationFile", file, "--trainFile", *rest)
+    assert trained.count("Bad records skipped: 1.") == 2
+    assert "Bad records skipped: 1." in command("embed", "test", "--testFile", *rest)
+
+
+@pytest.mark.parametrize("name", ["m.tsv", "m.vec"])
+def test_saving_replaces_only_the_files_of_a_model(classifier, tmp_path, name):
+    file = written(tmp_path / name, "my\ttable\n")
+    with pytest.raises(InputError, match=f"{name} would be replaced"):
+        classifier.save(tmp_path / "m")
+    assert list(tmp_path.iterdir()) == [file] and file.read_text() == "my\ttable\n"
+    file.unlink()
+    for model in (classifier, StarSpace.train(["sun __label__dry"])):
+        model.save(tmp_path / "m")
+    assert StarSpace.load(tmp_path / "m.tsv").vocabulary.names == ["sun", "__label__dry"]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from sv_utils.further.starspace.settings import Settings, flag
 
 _ALL = [option.name for option in fields(Settings)]
 _FOR_A_TSV = ("train_mode", "similarity", "p", "ws", "label", "normalize_text")
+_DATA: dict[str, Any] = {"nargs": "+", "type": Path, "metavar": "INPUT"}
 _DATA_HELP = f"a .bin/.idx dataset, or {shared.INPUT_HELP}"
 
 
@@ -20,27 +21,17 @@ def add_to(commands: Any) -> None:
     parser = commands.add_parser("embed", help=summary, description=summary)
     actions = parser.add_subparsers(required=True, metavar="ACTION")
 
-    parser = _action(
-        actions, train, "train a model", "the model to write, beside its .tsv and .vec"
-    )
-    _add(parser, "trainFile", required=True, nargs="+", metavar="INPUT", help=_DATA_HELP)
-    _add(
-        parser,
-        "validationFile",
-        nargs="+",
-        metavar="INPUT",
-        help="keep the epoch that suits this best",
-    )
+    parser = _action(actions, train, "train a model", "the model to write, with its .tsv and .vec")
+    _add(parser, "trainFile", required=True, **_DATA, help=_DATA_HELP)
+    _add(parser, "validationFile", **_DATA, help="keep the epoch that suits this best")
     _add(parser, "initModel", metavar="FILE", help="start from the vectors of a model or a .tsv")
     _add(parser, "thread", type=int, metavar="N", help="threads (default: the cores, up to 8)")
     _add_settings(parser, "StarSpace's options", _ALL)
     shared.add_reading_options(parser)
 
     parser = _action(actions, test, "measure hits@k and the mean rank", "a model, or a .tsv")
-    _add(parser, "testFile", required=True, nargs="+", metavar="INPUT", help=_DATA_HELP)
-    _add(
-        parser, "predictionFile", metavar="FILE", help="write each example's best K here, as JSONL"
-    )
+    _add(parser, "testFile", required=True, **_DATA, help=_DATA_HELP)
+    _add(parser, "predictionFile", metavar="FILE", help="write each example's best K, as JSONL")
     _add(parser, "K", type=int, default=5, help="predictions for an example (default: 5)")
     _add(parser, "excludeLHS", **_SWITCH, help="never predict a part of the left side")
     _add_settings(parser, "how a .tsv was trained", _FOR_A_TSV)
@@ -54,44 +45,37 @@ def add_to(commands: Any) -> None:
 
 def train(options: Namespace) -> None:
     from sv_utils.further.starspace import StarSpace
-    from sv_utils.further.starspace.vocabulary import open_data
 
-    reading, settings = shared.reading_options(options), _settings(options)
-    start = None
-    if options.initModel:
-        is_tsv = Path(options.initModel).suffix == ".tsv"
-        told = {"label": options.label} if is_tsv and options.label else {}
-        start = StarSpace.load(options.initModel, **told)
+    data = _open(options.trainFile, options)
+    held_out = options.validationFile and _open(options.validationFile, options)
     model = StarSpace.train(
-        open_data(list(map(Path, options.trainFile)), **reading),
+        data,
         options.tokenizer,
         out=options.model,
-        validation=options.validationFile
-        and open_data(list(map(Path, options.validationFile)), **reading),
-        init_model=start,
+        validation=held_out,
+        init_model=options.initModel,
         threads=options.thread,
-        **settings,
+        **_settings(options),
     )
+    _print_tally(data)
+    _print_tally(held_out, "For validation: ")
     print(model)
-    assert model.training
-    if model.training.curve:
-        print(
-            f"Last loss: {model.training.curve[-1].loss:.4g}, after {model.training.seconds:.1f} s."
-        )
+    report = model.training
+    assert report
+    if report.curve:
+        print(f"Last loss: {report.curve[-1].loss:.4g}, after {report.seconds:.1f} s.")
     print(f"Saved {options.model}, {options.model}.tsv and {options.model}.vec")
-    if model.training.stopped_by == "an interrupt":
+    if report.stopped_by == "an interrupt":
         sys.exit(130)
 
 
 def test(options: Namespace) -> None:
-    from sv_utils.further.starspace.vocabulary import open_data
-
-    data = open_data(list(map(Path, options.testFile)), **shared.reading_options(options))
-    print(
-        _load(options).test(
-            data, exclude_left=options.excludeLHS, predictions=options.predictionFile, k=options.K
-        )
+    data = _open(options.testFile, options)
+    result = _load(options).test(
+        data, exclude_left=options.excludeLHS, predictions=options.predictionFile, k=options.K
     )
+    print(result)
+    _print_tally(data)
 
 
 def neighbours(options: Namespace) -> None:
@@ -99,14 +83,22 @@ def neighbours(options: Namespace) -> None:
 
     model = _load(options)
     for text in options.texts:
-        found = model.neighbours(text, options.K)
-        unknown = model.unknown_pieces(text)
-        print(
-            " + ".join(map(visible, model.pieces(text)))
-            + f" (and {unknown} unknown)" * bool(unknown)
-        )
+        found, unknown = model.neighbours(text, options.K), model.unknown_pieces(text)
+        pieces = " + ".join(map(visible, model.pieces(text)))
+        print(f"{pieces} (and {unknown} unknown)" if unknown else pieces)
         for name, score in found:
             print(f"  {score:6.3f}  {visible(name)}")
+
+
+def _open(paths: list[Path], options: Namespace) -> Any:
+    from sv_utils.further.starspace.vocabulary import open_data
+
+    return open_data(paths, **shared.reading_options(options))
+
+
+def _print_tally(data: Any, title: str = "") -> None:
+    if hasattr(data, "tally"):  # a dataset has none
+        print(f"{title}{data.tally}")
 
 
 def _load(options: Namespace) -> Any:
@@ -124,12 +116,7 @@ def _action(actions: Any, run: Any, summary: str, model_help: str) -> ArgumentPa
     parser = actions.add_parser(run.__name__, help=summary, description=summary)
     parser.set_defaults(run=run)
     _add(parser, "model", required=True, metavar="FILE", help=model_help)
-    _add(
-        parser,
-        "tokenizer",
-        metavar="NAME|DIR",
-        help=f"use tokens, not words: {shared.TOKENIZER_HELP}",
-    )
+    _add(parser, "tokenizer", metavar="NAME|DIR", help=f"use its tokens: {shared.TOKENIZER_HELP}")
     return parser
 
 
@@ -146,12 +133,8 @@ def _add_settings(parser: ArgumentParser, title: str, names: Collection[str]) ->
             metavar = {int: "N", float: "X", str: "TEXT"}.get(kind)
             details = _SWITCH if kind is bool else {"type": kind, "metavar": metavar}
             default = int(bool(option.default)) if kind is bool else option.default
-            _add(
-                group,
-                flag(option.name),
-                **details,
-                help=f"{option.metadata['help']} (default: {default})",
-            )
+            help = f"{option.metadata['help']} (default: {default})"
+            _add(group, flag(option.name), **details, help=help)
 
 
 def _zero_or_one(text: str) -> bool:

@@ -45,7 +45,7 @@ class StarSpace:
         *,
         out: StrPath | None = None,
         validation: Inputs | IndexedDataset | None = None,
-        init_model: "StarSpace | None" = None,
+        init_model: "StarSpace | StrPath | None" = None,
         threads: int | None = None,
         progress: bool = True,
         watch: Watcher | None = None,
@@ -57,6 +57,9 @@ class StarSpace:
         `Settings`. `watch` is called with the report whenever the loss curve grows. An interrupt
         ends the training, and the model so far is returned, and saved if `out` is given.
         """
+        if not isinstance(init_model, StarSpace | None):
+            is_told = "label" in options and Path(init_model).suffix == ".tsv"
+            init_model = cls.load(init_model, **{"label": options["label"]} if is_told else {})
         if init_model:
             options = {"dim": init_model.settings.dim} | options
             tokenizer = tokenizer or init_model.vocabulary.splitter.tokenizer
@@ -198,13 +201,12 @@ class StarSpace:
 
     def _in_a_sentence(self, text: str) -> str:
         """Inside a sentence a word follows a space, so add one, unless that takes more tokens."""
-        forms = [text] if text.startswith(" ") else [f" {text}", text]
-        return min(forms, key=lambda form: len(self.vocabulary.splitter.split(form)[0]))
+        bare, spaced = (len(self.vocabulary.splitter.split(t)[0]) for t in (text, f" {text}"))
+        return text if text.startswith(" ") or bare < spaced else f" {text}"
 
     def _project(self, rows: list[int]) -> Array:
-        return project(self.vectors, Bags.of(np.array(rows), np.array([len(rows)])), self.settings)[
-            0
-        ]
+        bag = Bags.of(np.array(rows), np.array([len(rows)]))
+        return project(self.vectors, bag, self.settings)[0]
 
     @cached_property
     def _comparable(self) -> Array:

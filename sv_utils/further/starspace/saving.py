@@ -12,6 +12,7 @@ import numpy as np
 from sv_utils.corpus.read import read
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged
+from sv_utils.further.checks import require_absent
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.further.starspace.vocabulary import Splitter, Vocabulary
 from sv_utils.spans import Array
@@ -21,6 +22,7 @@ from sv_utils.tokenizer.spec import from_spec
 FORMAT, VERSION = "sv-utils starspace", 1
 Contents = tuple[Vocabulary, Array, Array]  # and the tables of the left side and of the targets
 _NUMBER = np.dtype("<f4")
+_DAMAGE = (zipfile.BadZipFile, LookupError, TypeError, ValueError, RuntimeError, EOFError)
 
 
 @contextmanager
@@ -32,9 +34,10 @@ def staged_model(path: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
             f"A model cannot be named {path}. Give a plain name, such as model: "
             "model.tsv and model.vec are written beside it."
         )
-    with staged(
-        path.parent, [f"{path.name}{end}" for end in (".vec", ".tsv", "")], inputs
-    ) as scratch:
+    beside = [f"{path.name}.vec", f"{path.name}.tsv"]
+    with staged(path.parent, [*beside, path.name], inputs) as scratch:
+        if not is_archive(path):
+            require_absent(path.parent, beside, "a model")
         yield scratch / path.name
 
 
@@ -67,6 +70,8 @@ def write(path: Path, vocabulary: Vocabulary, left: Array, right: Array) -> None
 
 
 def is_archive(path: Path) -> bool:
+    if not path.is_file():
+        return False
     with path.open("rb") as file:
         return file.read(4) == b"PK\x03\x04"
 
@@ -84,26 +89,14 @@ def read_archive(path: Path) -> Contents:
                 )
             settings, spec = Settings(**header["settings"]), header["tokenizer"]
             tokenizer = Tokenizer(**from_spec(spec, str(path))) if spec else None
-            vocabulary = Vocabulary(
-                header["words"], header["labels"], Splitter(settings, tokenizer)
-            )
-            tables = [
-                np.frombuffer(archive.read(name), _NUMBER)
-                .reshape(len(vocabulary), settings.dim)
-                .copy()
-                for name in _table_names(settings)
-            ]
+            splitter = Splitter(settings, tokenizer)
+            vocabulary = Vocabulary(header["words"], header["labels"], splitter)
+            flat = [np.frombuffer(archive.read(name), _NUMBER) for name in _table_names(settings)]
+        tables = [numbers.reshape(len(vocabulary), settings.dim).copy() for numbers in flat]
         return vocabulary, tables[0], tables[-1]
     except InputError:
         raise
-    except (
-        zipfile.BadZipFile,
-        LookupError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-        EOFError,
-    ) as error:
+    except _DAMAGE as error:
         raise InputError(
             f"{path} is damaged, or no model from sv-utils embed ({error}). Copy or train it again."
         ) from error

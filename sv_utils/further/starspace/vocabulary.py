@@ -15,6 +15,7 @@ import numpy as np
 from sv_utils.corpus.read import Corpus, Inputs, read
 from sv_utils.corpus.source import Records
 from sv_utils.errors import InputError
+from sv_utils.further.checks import warn_of_another_tokenizer
 from sv_utils.further.starspace.examples import Bags, Lines
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.megatron.encode import BlockEncoder
@@ -79,6 +80,8 @@ class Splitter:
 
     def split(self, line: str) -> tuple[list[str], list[str]]:
         """The words and the labels of one line. `read` does the same to a corpus, faster."""
+        if not isinstance(line, str):
+            raise InputError(f"Give one string at a time, not a {type(line).__name__}.")
         text, labels = self._take_labels(unicodedata.normalize("NFC", line))
         if self.tokenizer:
             return [self.token_names[id] for id in self.tokenizer.encode(text)], labels
@@ -122,15 +125,15 @@ class Splitter:
                 f"{dataset.prefix} holds ids from {ids.min():,} to {ids.max():,}, and the "
                 f"tokenizer has {size:,} entries. Name the one that the dataset was made with."
             )
+        warn_of_another_tokenizer(dataset, self.tokenizer)
         bounds = np.append(0, np.cumsum(dataset.sequence_lengths, dtype=np.int64))
         cuts = np.searchsorted(bounds, np.arange(_AT_ONCE, len(ids), _AT_ONCE))
         words = [
             Bags(ids[bounds[first] : bounds[end]], bounds[first : end + 1] - bounds[first])
             for first, end in zip([0, *cuts], [*cuts, len(dataset)], strict=True)
         ]
-        return Named(self.token_names, words), Named(
-            [], [Bags.of(ids[:0], np.zeros(len(dataset), int))]
-        )
+        no_labels = Bags.of(ids[:0], np.zeros(len(dataset), int))
+        return Named(self.token_names, words), Named([], [no_labels])
 
     def _take_labels(self, text: str) -> tuple[str, list[str]]:
         labels = self._label.findall(text) if self.settings.label in text else []
