@@ -62,7 +62,7 @@ def test_without_torch_the_command_says_what_to_install():
     code = "import sys; sys.modules['torch'] = None; from sv_utils import cli; cli.main()"
     arguments = ["gpt", "data", "--tokenizer-model", "gpt2", "--out", "out"]
     result = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True)
-    assert b".[further]" in result.stderr and b"Traceback" not in result.stderr
+    assert b"pip install torch" in result.stderr and b"Traceback" not in result.stderr
 
 
 @pytest.mark.parametrize("length", [1, 7, 16, 5000])
@@ -114,6 +114,27 @@ def test_a_model_that_knows_nothing_scores_as_the_arithmetic_says(gpt, pack, tok
     score = gpt.score(model, pack(documents, tokenizer))
     assert (score.tokens, score.bytes) == (tokens, size)
     assert score.bits_per_byte == pytest.approx(tokens * math.log2(400) / size)
+
+
+def test_a_start_token_is_no_text(gpt, pack):
+    plain = sv_utils.train(["hej du"], 258, special_tokens=["<start>"])
+    start, text = (
+        {"SpecialToken": {"id": "s", "type_id": 0}},
+        {"Sequence": {"id": "A", "type_id": 0}},
+    )
+    tokens = {"s": {"id": "s", "ids": [plain.ids["<start>"]], "tokens": ["<start>"]}}
+    template = {"single": [start, text], "pair": [start, text], "special_tokens": tokens}
+    tokenizer = replace(plain, post_processor={"type": "TemplateProcessing", **template})
+    score = gpt.score(gpt.tiny_gpt(tokenizer, 32, 1, 16), pack(["hej du", "ja"], tokenizer))
+    assert (score.tokens, score.bytes) == (12, len("hej du\nja\n"))
+
+
+def test_training_notices_another_tokenizer(gpt, parts, small, caplog):
+    model = gpt.tiny_gpt(small, 32, 1, 16)
+    gpt.fit(model, *parts, gpt.Plan(1))
+    assert "another tokenizer" not in caplog.text
+    gpt.fit(model, *(replace(part, tokenizer=small) for part in parts), gpt.Plan(1))
+    assert "another tokenizer" in caplog.text
 
 
 def test_scores_equal_the_loss_that_transformers_computes(gpt, torch, pack, tokenizer, model):
@@ -179,6 +200,26 @@ def test_another_file_is_never_resumed_or_overwritten(gpt, torch, parts, model, 
         gpt.fit(model, *parts, plan, checkpoint=path / "inside")
 
 
+def test_the_command_resumes_only_from_the_same_start(gpt, command, parts, tokenizer, tmp_path):
+    for seed in (0, 1):
+        gpt.save_model(gpt.tiny_gpt(tokenizer, 32, 1, 16, seed), tokenizer, tmp_path / str(seed))
+    run = ["gpt", parts[0].dataset.prefix, "--tokenizer-model", tmp_path / "0", "--steps", 1]
+    run += ["--length", 16, "--learning-rate", 0.001, "--out", tmp_path / "out"]
+    run += ["--checkpoint", tmp_path / "run.pt"]
+    first, again = (command(*run, "--pretrained", tmp_path / "0") for _ in range(2))
+    assert first == again
+    for start in (["--pretrained", tmp_path / "1"], ["--width", 32, "--layers", 1]):
+        with pytest.raises(SystemExit, match=r"other settings \(pretrained\)"):
+            command(*run, *start)
+
+
+def test_the_command_names_the_remedy_for_too_little_memory(gpt, command, parts, tmp_path):
+    run = ["gpt", parts[0].dataset.prefix, "--tokenizer-model", "gpt2", "--out", tmp_path / "out"]
+    with pytest.raises(SystemExit, match="Out of memory.*--width"):
+        command(*run, "--width", 2**40)  # more than any address space
+    assert not (tmp_path / "out").exists()
+
+
 def test_mistakes_are_named(gpt, tokenizer, small, parts, model):
     train, held_out = parts
     mistakes = {
@@ -190,6 +231,7 @@ def test_mistakes_are_named(gpt, tokenizer, small, parts, model):
         "made with": lambda: list(replace(train, tokenizer=tokenizer.truncated(257))),
         "adapt the model first": lambda: gpt.score(model, replace(train, tokenizer=small)),
         "up to 16 tokens": lambda: gpt.score(model, replace(train, length=17)),
+        "400 is not an id": lambda: gpt.surprise(model, tokenizer, [400]),
         "temperature": lambda: gpt.generate(model, tokenizer, temperature=0),
         "Use 1 to 2 workers": lambda: gpt.fit(model, *parts, gpt.Plan(1, 2), workers=3),
         "device must be": lambda: gpt.fit(model, *parts, gpt.Plan(1), device="tpu"),

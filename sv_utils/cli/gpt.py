@@ -1,10 +1,12 @@
 """sv-utils gpt"""
 
+import re
 from argparse import SUPPRESS, Namespace
 from dataclasses import fields
 from typing import Any
 
 from sv_utils.cli import _shared as shared
+from sv_utils.errors import InputError
 
 _NUMBERS = {
     "--steps": "updates of the weights (default: 1000)",
@@ -52,5 +54,11 @@ def run(options: Namespace) -> None:
     if "pretrained" in given:
         given.setdefault("learning_rate", _FINE_TUNING_RATE)
     plan = Plan(**{f.name: given.pop(f.name) for f in fields(Plan) if f.name in given})
-    if history := train_gpt(plan=plan, **given):
+    try:
+        history = train_gpt(plan=plan, **given)
+    except RuntimeError as error:  # torch has no one error for this on every device
+        if not re.search("(out of|allocate|enough) memory", str(error)):
+            raise
+        raise InputError("Out of memory. Lower --batch-size, --length or --width.") from error
+    if history:
         print(f"On the held-out documents:\n{history}\nSaved in {options.out}")

@@ -11,11 +11,11 @@ try:
     from sv_utils.further.gpt.scoring import score, surprise
     from sv_utils.further.gpt.training import fit
 except ModuleNotFoundError as error:
-    from sv_utils.errors import InputError
+    from sv_utils.errors import InputError, how_to_install
 
     raise InputError(
-        f'Training a GPT needs {error.name}. In the course folder: pip install -e ".[further]" '
-        "(on Linux without a GPU, docs/tiny-gpt.md shows a much smaller download)."
+        f"Training a GPT needs {error.name}. On Linux without a GPU, see docs/tiny-gpt.md first "
+        f"for a much smaller download. {how_to_install('torch transformers')}"
     ) from None
 
 __all__ = [

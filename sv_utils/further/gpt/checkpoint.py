@@ -20,41 +20,51 @@ log = logging.getLogger("sv_utils")
 FORMAT_VERSION = 1
 
 
+def describe_run(
+    model: Model, data: PackedDataset, held_out: PackedDataset, plan: Plan, workers: int
+) -> dict[str, Any]:
+    """What must stay the same for a run to go on."""
+    return asdict(plan) | {
+        "length": data.length,
+        "data": [zlib.crc32(part.tokens.data) for part in (data, held_out)],
+        "model": [(name, *weights.shape) for name, weights in model.named_parameters()],
+        "workers": workers if plan.average_every else "any",
+    }
+
+
+def checksum(model: Model) -> int:
+    return sum(zlib.crc32(each.detach().contiguous().numpy()) for each in model.parameters())
+
+
 class Checkpoint:
-    def __init__(
-        self, path: StrPath, model: Model, data: PackedDataset, held_out: PackedDataset, plan: Plan
-    ) -> None:
-        self.path, self.model = Path(path).expanduser(), model
-        # Everything that decides the result. As text, which torch loads without running any code.
-        run = asdict(plan) | {
-            "length": data.length,
-            "data": [zlib.crc32(part.tokens.data) for part in (data, held_out)],
-            "model": [(name, *weights.shape) for name, weights in model.named_parameters()],
-            "workers": team.size() if plan.average_every else "any",
-        }
+    def __init__(self, path: StrPath, run: dict[str, Any]) -> None:
+        self.path = Path(path).expanduser()
+        # As text, which torch loads without running any code.
         self.run = {name: str(value) for name, value in run.items()}
 
-    def resume(self, optimizer: torch.optim.Optimizer) -> History:
+    def resume(self, model: Model, optimizer: torch.optim.Optimizer) -> History:
         """Load the file into the model and the optimizer, if there is one."""
         if not self.path.exists():
             return History()
         saved = self._read()
-        if changed := [name for name in self.run if saved["run"].get(name) != self.run[name]]:
+        if changed := [
+            name for name, now in self.run.items() if saved["run"].get(name, now) != now
+        ]:
             raise InputError(
                 f"{self.path} is from a run with other settings ({', '.join(changed)}). "
                 "Use the same ones, or choose another checkpoint file."
             )
-        self.model.load_state_dict(saved["model"])
+        model.load_state_dict(saved["model"])
         optimizer.load_state_dict(saved["optimizer"])
         if team.rank() == 0:
             log.warning(f"Going on from step {len(saved['losses']):,} in {self.path.name}.")
         return History(saved["losses"], {step: Score(*s) for step, s in saved["scores"].items()})
 
-    def save(self, optimizer: torch.optim.Optimizer, history: History) -> None:
+    def save(self, model: Model, optimizer: torch.optim.Optimizer, history: History) -> None:
         contents = {
             "sv_utils": FORMAT_VERSION,
             "run": self.run,
-            "model": self.model.state_dict(),
+            "model": model.state_dict(),
             "optimizer": optimizer.state_dict(),
             "losses": history.losses,
             "scores": {step: tuple(score) for step, score in history.scores.items()},

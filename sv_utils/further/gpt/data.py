@@ -1,6 +1,6 @@
 """A .bin/.idx pair as samples of one length, and the order in which workers read them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import count, islice
 
@@ -51,6 +51,14 @@ class PackedDataset(torch.utils.data.Dataset):
     def tokens(self) -> Array:
         """A view of the map: nothing is read until it is used."""
         return self.dataset.tokens[self._span]
+
+    def text_size(self) -> int:
+        """The bytes of text behind the tokens. The end of a document is one, like a newline."""
+        before, after = self.tokenizer.template()  # such as Llama's start token, which is no text
+        sizes = dict.fromkeys(before + after, 0) | {self.end_id: 1}
+        ids, counts = np.unique(self.tokens, return_counts=True)
+        each = [sizes.get(id, len(self.tokenizer.token_bytes(id))) for id in map(int, ids)]
+        return int(counts @ each)
 
     def split(self, held_out: int) -> tuple["PackedDataset", "PackedDataset"]:
         """A part to train on, and the last `held_out` documents.
@@ -111,6 +119,6 @@ def batches(
         yield list(islice(order, batch_size))[rank::workers]
 
 
-def stack(data: PackedDataset, numbers: "list[int] | range") -> list[torch.Tensor]:
+def stack(data: PackedDataset, numbers: Iterable[int]) -> list[torch.Tensor]:
     """The inputs and the targets of these samples, with one row for each."""
     return torch.utils.data.default_collate([data[number] for number in numbers])

@@ -7,6 +7,7 @@ from sv_utils.errors import InputError
 from sv_utils.files import StrPath
 from sv_utils.further.gpt import team
 from sv_utils.further.gpt.adapt import adapt
+from sv_utils.further.gpt.checkpoint import checksum
 from sv_utils.further.gpt.data import PackedDataset
 from sv_utils.further.gpt.model import tiny_gpt
 from sv_utils.further.gpt.plan import History, Plan
@@ -14,6 +15,7 @@ from sv_utils.further.gpt.saving import load_model, staged_model, write_model
 from sv_utils.further.gpt.training import fit
 from sv_utils.megatron.indexed import IndexedDataset
 from sv_utils.tokenizer import Tokenizer
+from sv_utils.tokenizer.folder import files_of
 
 MOST_HELD_OUT = 1000  # documents, unless more are asked for
 
@@ -38,24 +40,38 @@ def train_gpt(
     """
     if pretrained and shape:
         raise InputError("A pretrained model has its own size. Leave out the width and the layers.")
-    if checkpoint and Path(checkpoint).resolve().is_relative_to(Path(out).resolve()):
+    if checkpoint and _resolved(checkpoint).is_relative_to(_resolved(out)):
         raise InputError("Keep the checkpoint outside the model's folder.")
     ours = Tokenizer.load(tokenizer)
     whole = PackedDataset(IndexedDataset(prefix), ours, length)
     if held_out is None:
         held_out = min(MOST_HELD_OUT, max(1, len(whole.numbers) // 20))
     parts = whole.split(held_out)
-    sources = [Path(source).expanduser() for source in (tokenizer, pretrained) if source]
-    inputs = [file for s in sources for file in (s, *s.glob("*")) if file.is_file()]
+    inputs = files_of(tokenizer) + files_of(pretrained)
     with (
         team.joined_under_torchrun(device),
         staged_model(out, inputs) if team.rank() == 0 else nullcontext() as scratch,
     ):
+        origin: dict[str, object] = {"pretrained": None}
         if pretrained:
-            model = adapt(*load_model(pretrained), ours)
+            model, theirs = load_model(pretrained)
+            origin["pretrained"] = checksum(model)
+            model = adapt(model, theirs, ours)
         else:
             model = tiny_gpt(ours, length=length, seed=plan.seed, **shape)
-        history = fit(model, *parts, plan, checkpoint=checkpoint, workers=workers, device=device)
+        history = fit(
+            model,
+            *parts,
+            plan,
+            checkpoint=checkpoint,
+            workers=workers,
+            device=device,
+            origin=origin,
+        )
         if scratch:
             write_model(model, ours, scratch)
     return history if scratch else None
+
+
+def _resolved(path: StrPath) -> Path:
+    return Path(path).expanduser().resolve()

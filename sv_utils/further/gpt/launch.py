@@ -43,7 +43,8 @@ def run_workers(job: Callable[[Show], Any], workers: int, device: str | None, sh
         "PYTHONIOENCODING": "utf-8",
     }
     if sys.platform in _LOOPBACK:  # or they would listen on the network
-        environment["GLOO_SOCKET_IFNAME"] = _LOOPBACK[sys.platform]
+        for backend in ("GLOO", "NCCL"):
+            environment[f"{backend}_SOCKET_IFNAME"] = _LOOPBACK[sys.platform]
     with ExitStack() as stack:
         folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
         stack.enter_context(FileLock(folder / "parent.lock"))

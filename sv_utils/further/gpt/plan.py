@@ -2,12 +2,10 @@
 
 import math
 from dataclasses import dataclass, field
-from numbers import Integral
 from typing import NamedTuple
 
 from sv_utils.errors import InputError
-
-_LEAST = {"steps": 1, "batch_size": 1, "seed": 0, "evaluations": 1, "average_every": 0}
+from sv_utils.further.checks import require_count
 
 
 @dataclass(frozen=True)
@@ -20,9 +18,10 @@ class Plan:
     average_every: int = 0  # steps between averages of the weights; 0 averages each gradient
 
     def __post_init__(self) -> None:
-        for name, least in _LEAST.items():
-            if not isinstance(value := getattr(self, name), Integral) or value < least:
-                raise InputError(f"{name} must be a whole number, {least} or more, not {value!r}.")
+        for name in ("steps", "batch_size", "evaluations"):
+            require_count(name, getattr(self, name))
+        require_count("average_every", self.average_every, least=0)
+        require_count("seed", self.seed, 2**64 - 1, least=0)
         if not 0 < self.learning_rate < math.inf:
             raise InputError(f"learning_rate must be above 0, not {self.learning_rate!r}.")
 

@@ -1,9 +1,8 @@
 """A model and its tokenizer in one folder, as transformers loads them."""
 
-import json
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
@@ -11,8 +10,10 @@ import transformers
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged
+from sv_utils.further.checks import require_absent
 from sv_utils.further.gpt.model import Model, require_match
 from sv_utils.tokenizer import Tokenizer, saving
+from sv_utils.tokenizer.folder import read_json
 
 # No model opens without config.json, so that arrives last.
 _FILES = [saving.CONFIG, saving.ID_MAP, "merges.txt", "vocab.json", "tokenizer.json"]
@@ -46,14 +47,9 @@ def save_model(model: Model, tokenizer: Tokenizer, folder: StrPath) -> None:
 def staged_model(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Like `files.staged`, and it replaces only a model that we saved ourselves."""
     with staged(folder, _FILES, inputs) as scratch:
-        is_ours = False
-        with suppress(OSError, ValueError, TypeError):
-            is_ours = "sv_utils" in json.loads((scratch.parent / "config.json").read_bytes())
-        if not is_ours and (found := [n for n in _FILES if (scratch.parent / n).exists()]):
-            raise InputError(
-                f"{folder} holds a {found[-1]} that is not part of a model saved by sv-utils. "
-                "Choose another folder."
-            )
+        config = scratch.parent / "config.json"
+        if not config.is_file() or "sv_utils" not in read_json(config):
+            require_absent(scratch.parent, reversed(_FILES), "a model")
         yield scratch
 
 

@@ -27,25 +27,24 @@ def loss_sum(losses: torch.Tensor) -> float:
 
 @torch.no_grad()
 def score(model: Model, data: PackedDataset) -> Score:
-    """Predict every token once. The end of a document counts as one byte, like a newline."""
+    """Predict every token once. Workers share the samples, and all get the same score."""
     require_match(model, data.tokenizer, data.length)
     model.eval()
     mine = range(len(data))[team.rank() :: team.size()]
     at_once = max(1, _TOKENS_AT_ONCE // data.length)
-    nats, size = 0.0, 0
-    for start in range(0, len(mine), at_once):
-        inputs, targets = stack(data, mine[start : start + at_once])
-        nats += loss_sum(token_losses(model, inputs, targets))
-        ids = targets[targets != PADDING].tolist()
-        size += sum(1 if id == data.end_id else len(data.tokenizer.token_bytes(id)) for id in ids)
-    nats, size = team.total([nats, size], model.device)
-    return Score(nats, len(data.tokens), int(size))
+    nats = sum(
+        loss_sum(token_losses(model, *stack(data, mine[start : start + at_once])))
+        for start in range(0, len(mine), at_once)
+    )
+    [nats] = team.total([nats], model.device)
+    return Score(nats, len(data.tokens), data.text_size())
 
 
 @torch.no_grad()
 def surprise(model: Model, tokenizer: Tokenizer, ids: list[int]) -> list[float]:
     """The bits that each token costs, when the ids are the start of a document."""
     require_match(model, tokenizer)
+    tokenizer.decode(ids)  # refuses an id that it does not have
     model.eval()
     row, step, bits = torch.tensor([[end_id(tokenizer), *ids]]), context_of(model), []
     for start in range(0, len(ids), step):

@@ -9,8 +9,9 @@ import torch
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
+from sv_utils.further.checks import warn_of_another_tokenizer
 from sv_utils.further.gpt import team
-from sv_utils.further.gpt.checkpoint import Checkpoint
+from sv_utils.further.gpt.checkpoint import Checkpoint, describe_run
 from sv_utils.further.gpt.data import PADDING, PackedDataset, batches, stack
 from sv_utils.further.gpt.launch import run_workers
 from sv_utils.further.gpt.model import Model, require_match
@@ -31,11 +32,13 @@ def fit(
     workers: int = 1,
     device: str | None = None,
     progress: bool = True,
+    origin: dict[str, object] | None = None,
 ) -> History:
     """Train `model` in place. If the file `checkpoint` exists, the run goes on from there.
 
     `workers` above 1 starts that many processes on this machine. In a process group that is
     already made, as under torchrun, every process calls this with the same arguments.
+    `origin` says where the model came from. A checkpoint that says otherwise is refused.
     """
     for part in (data, held_out):
         require_match(model, part.tokenizer, part.length)
@@ -47,7 +50,13 @@ def fit(
             f"Use 1 to {most} workers: each needs a sample of the batch of {plan.batch_size}, "
             f"and a core takes at most {MOST_WORKERS_PER_CORE}."
         )
-    job = partial(_train, model, data, held_out, plan, checkpoint, device)
+    if team.rank() == 0:
+        warn_of_another_tokenizer(data.dataset, data.tokenizer)
+    saver = None
+    if checkpoint:
+        run = describe_run(model, data, held_out, plan, workers * team.size())
+        saver = Checkpoint(checkpoint, run | (origin or {}))
+    job = partial(_train, model, data, held_out, plan, saver, device)
     with progress_bar("Training", plan.steps, " steps", progress and team.rank() == 0) as bar:
 
         def show(step: int) -> None:
@@ -65,7 +74,7 @@ def _train(
     data: PackedDataset,
     held_out: PackedDataset,
     plan: Plan,
-    path: StrPath | None,
+    checkpoint: Checkpoint | None,
     device: str | None,
     show: Callable[[int], None],
 ) -> tuple[History, dict[str, torch.Tensor]]:
@@ -74,8 +83,7 @@ def _train(
     weights = [tensor for tensor in model.parameters() if tensor.requires_grad]
     team.copy_from_first(model.parameters())
     optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.95), fused=True)
-    checkpoint = Checkpoint(path, model, data, held_out, plan) if path else None
-    history = checkpoint.resume(optimizer) if checkpoint else History()
+    history = checkpoint.resume(model, optimizer) if checkpoint else History()
     unreported: list[tuple[float, int]] = []  # this worker's loss and tokens, for each step
 
     def evaluate(step: int) -> None:
@@ -85,7 +93,7 @@ def _train(
         if not math.isfinite(history.final.nats):
             raise InputError(f"The loss is no number by step {step:,}. Lower the learning rate.")
         if checkpoint and team.rank() == 0:
-            checkpoint.save(optimizer, history)
+            checkpoint.save(model, optimizer, history)
 
     if not history.scores:
         evaluate(0)  # this also finds a checkpoint that cannot be written, before the long work
