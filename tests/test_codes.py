@@ -128,7 +128,7 @@ def test_learning_cleans_the_text_and_applying_does_when_asked(text, tmp_path, a
     assert model.pairs == codes.learn(["på sjön"], 4).pairs
     assert applied(model, text + "\n", normalize="nfc") == "på sjön\n\n"
     assert "--normalize nfc" not in caplog.text
-    assert Codes.undo(applied(model, text)) == text
+    assert applied(model, text).replace("@@ ", "") == text
     assert "--normalize nfc" in caplog.text
 
 

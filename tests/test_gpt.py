@@ -291,6 +291,19 @@ def test_the_command_trains_and_then_adapts_a_folder_that_transformers_loads(
     assert not (tmp_path / "third").exists()
 
 
+def test_other_kinds_of_model_are_trained_or_refused(gpt, oracle, tokenizer, parts, tmp_path):
+    transformers = oracle("transformers")
+    shape = {"vocab_size": 400, "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
+    for kind in ("bloom", "roberta"):
+        config = transformers.AutoConfig.for_model(kind, **shape)
+        model = transformers.AutoModelForCausalLM.from_config(config)
+        gpt.save_model(model, tokenizer, tmp_path / kind)
+    history = gpt.fit(gpt.load_model(tmp_path / "bloom")[0], *parts, gpt.Plan(9, evaluations=1))
+    assert history.final.nats < history.scores[0].nats
+    with pytest.raises(InputError, match="both directions"):
+        gpt.load_model(tmp_path / "roberta")
+
+
 def test_saving_replaces_only_our_own_model(gpt, tokenizer, model, tmp_path):
     model.save_pretrained(tmp_path / "theirs")
     with pytest.raises(InputError, match="config.json"):

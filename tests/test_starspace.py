@@ -385,7 +385,7 @@ def test_the_commands_say_what_the_reader_skipped(command, tmp_path):
 @pytest.mark.parametrize("name", ["m.tsv", "m.vec"])
 def test_saving_replaces_only_the_files_of_a_model(classifier, tmp_path, name):
     file = written(tmp_path / name, "my\ttable\n")
-    with pytest.raises(InputError, match=f"{name} would be replaced"):
+    with pytest.raises(InputError, match=f"holds a {name}"):
         classifier.save(tmp_path / "m")
     assert list(tmp_path.iterdir()) == [file] and file.read_text() == "my\ttable\n"
     file.unlink()

@@ -107,9 +107,9 @@ def test_saving_replaces_only_our_own_vocabulary(small, trained, tmp_path):
     (tmp_path / "bert").mkdir()
     (tmp_path / "bert" / "vocab.txt").write_text("[UNK]\n")
     before = {file: file.read_bytes() for file in tmp_path.glob("*/*")}
-    with pytest.raises(InputError, match="tokenizer_config.json would be replaced"):
+    with pytest.raises(InputError, match="holds a tokenizer_config.json"):
         wordpiece.train(["hej du"], out=tmp_path / "bpe")
-    with pytest.raises(InputError, match="vocab.txt would be replaced"):
+    with pytest.raises(InputError, match="holds a vocab.txt"):
         trained.save(tmp_path / "bert")
     assert {file: file.read_bytes() for file in tmp_path.glob("*/*")} == before
     for model in (WordPiece(["[UNK]"]), trained, NUMBERS):

@@ -63,7 +63,7 @@ def tokenize(options: Namespace) -> None:
 
     corpus = sv_utils.read(options.inputs, **shared.reading_options(options))
     model = wordpiece.WordPiece.load(options.vocab, options.lowercase, options.strip_accents)
-    _, rows = wordpiece.tokenize_files(
+    rows = wordpiece.tokenize_files(
         corpus,
         model,
         options.out,

@@ -6,10 +6,9 @@ from typing import Any
 
 from sv_utils.bpe.merge import Words, learn_merges
 from sv_utils.corpus.read import Inputs, read
-from sv_utils.errors import InputError, require_choice
+from sv_utils.errors import InputError, require_choice, require_count
 from sv_utils.files import StrPath, staged_file, write_text
 from sv_utils.further.characters import as_symbols, count
-from sv_utils.further.checks import require_count
 from sv_utils.further.codes.merging import END_OF_WORD
 from sv_utils.further.codes.model import FORMATS, Codes
 from sv_utils.further.codes.words import split_runs

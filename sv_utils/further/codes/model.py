@@ -9,7 +9,7 @@ from pathlib import Path
 from sv_utils.corpus.read import read
 from sv_utils.errors import InputError, require_choice
 from sv_utils.files import StrPath, staged_file, write_text
-from sv_utils.further.codes.merging import END_OF_WORD, SEPARATOR
+from sv_utils.further.codes.merging import END_OF_WORD
 from sv_utils.further.codes.segment import Segmenter
 from sv_utils.spans import PADDING
 
@@ -69,11 +69,6 @@ class Codes:
             return self._segmenter(text.encode() + PADDING).decode()
         except UnicodeEncodeError as error:
             raise InputError(f"The text holds half of a surrogate pair: {error}") from error
-
-    @staticmethod
-    def undo(text: str) -> str:
-        """`low@@ est tide` → `lowest tide`."""
-        return text.replace(SEPARATOR, "")
 
     @cached_property
     def _segmenter(self) -> Segmenter:

@@ -22,7 +22,7 @@ MOST_HELD_OUT = 1000  # documents, unless more are asked for
 
 def train_gpt(
     prefix: StrPath,
-    tokenizer: StrPath,
+    tokenizer: Tokenizer | StrPath,
     out: StrPath,
     plan: Plan,
     *,

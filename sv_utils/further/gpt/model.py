@@ -48,7 +48,7 @@ def flops_per_token(model: Model, length: int) -> int:
 
 
 def context_of(model: Model) -> int:
-    return model.config.max_position_embeddings
+    return getattr(model.config, "max_position_embeddings", 2**31)  # BLOOM has no limit
 
 
 def require_match(model: Model, tokenizer: Tokenizer, length: int = 1) -> None:

@@ -4,8 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from sv_utils.errors import InputError
-from sv_utils.further.checks import require_count
+from sv_utils.errors import InputError, require_count
 
 
 @dataclass(frozen=True)

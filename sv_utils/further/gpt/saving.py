@@ -9,8 +9,7 @@ import torch
 import transformers
 
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, staged
-from sv_utils.further.checks import require_absent
+from sv_utils.files import StrPath, refuse_foreign, staged
 from sv_utils.further.gpt.model import Model, require_match
 from sv_utils.tokenizer import Tokenizer, saving
 from sv_utils.tokenizer.folder import read_json
@@ -35,6 +34,12 @@ def load_model(source: StrPath) -> tuple[Model, Tokenizer]:
         raise InputError(
             f"{source} gave no language model. Check the name and the network. ({cause})"
         ) from error
+    is_masked = type(model.config) in transformers.MODEL_FOR_MASKED_LM_MAPPING
+    if is_masked and not getattr(model.config, "is_decoder", False):
+        raise InputError(
+            f"{source} reads in both directions, as BERT does, so it would see the tokens that it "
+            "is to predict. Name a model of GPT's kind, such as distilbert/distilgpt2."
+        )
     return model, tokenizer
 
 
@@ -49,7 +54,7 @@ def staged_model(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]
     with staged(folder, _FILES, inputs) as scratch:
         config = scratch.parent / "config.json"
         if not config.is_file() or "sv_utils" not in read_json(config):
-            require_absent(scratch.parent, reversed(_FILES), "a model")
+            refuse_foreign(scratch.parent, reversed(_FILES))
         yield scratch
 
 

@@ -227,7 +227,7 @@ class StarSpace:
 
 
 def _tokenizer(source: Tokenizer | StrPath | None) -> Tokenizer | None:
-    return source if isinstance(source, Tokenizer | None) else Tokenizer.load(source)
+    return None if source is None else Tokenizer.load(source)
 
 
 def _sides(table: Array, settings: Settings) -> list[Array]:

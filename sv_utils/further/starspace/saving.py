@@ -11,8 +11,7 @@ import numpy as np
 
 from sv_utils.corpus.read import read
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, staged
-from sv_utils.further.checks import require_absent
+from sv_utils.files import StrPath, refuse_foreign, staged
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.further.starspace.vocabulary import Splitter, Vocabulary
 from sv_utils.spans import Array
@@ -37,7 +36,7 @@ def staged_model(path: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     beside = [f"{path.name}.vec", f"{path.name}.tsv"]
     with staged(path.parent, [*beside, path.name], inputs) as scratch:
         if not is_archive(path):
-            require_absent(path.parent, beside, "a model")
+            refuse_foreign(path.parent, beside)
         yield scratch / path.name
 
 

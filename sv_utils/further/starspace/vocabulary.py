@@ -15,7 +15,7 @@ import numpy as np
 from sv_utils.corpus.read import Corpus, Inputs, read
 from sv_utils.corpus.source import Records
 from sv_utils.errors import InputError
-from sv_utils.further.checks import warn_of_another_tokenizer
+from sv_utils.further.mismatch import warn_of_another_tokenizer
 from sv_utils.further.starspace.examples import Bags, Lines
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.megatron.encode import BlockEncoder

@@ -12,9 +12,8 @@ import pyarrow.compute as pc
 
 from sv_utils.corpus.read import Inputs, read
 from sv_utils.corpus.source import MAX_DOCUMENT_BYTES
-from sv_utils.errors import InputError
+from sv_utils.errors import InputError, require_count
 from sv_utils.files import StrPath, staged
-from sv_utils.further.checks import require_count
 from sv_utils.further.wordpiece.device import array_library, on_device
 from sv_utils.further.wordpiece.model import WordPiece
 from sv_utils.further.wordpiece.windows import Layout, Windows
@@ -82,26 +81,26 @@ def batches(
 
 def tokenize_files(
     inputs: Inputs, model: WordPiece, out: StrPath, *, progress: bool = True, **options: Any
-) -> tuple[int, int]:
-    """Write the three arrays as .npy files, and return the numbers of texts and rows.
+) -> int:
+    """Write the three arrays as .npy files, and return the number of rows.
 
     The reader skips empty documents, so `records.npy` says which line or row each text came from.
     """
     corpus = read(inputs)
-    names = [f"{name}.npy" for name in ("records", *reversed(Windows._fields))]
-    with staged(out, names, corpus.paths) as scratch, ExitStack() as stack:
-        records, *arrays = (_Npy(stack.enter_context(open(scratch / n, "wb"))) for n in names)
+    names = ["records", "metadata", "attention_mask", "ids"]
+    with staged(out, [f"{n}.npy" for n in names], corpus.paths) as scratch, ExitStack() as stack:
+        files = {n: _Npy(stack.enter_context(open(scratch / f"{n}.npy", "wb"))) for n in names}
 
         def texts() -> Iterator[str]:
             for block in corpus.map(lambda block: block, 1, "Tokenizing" if progress else None):
-                records.append(block.numbers.astype(np.int64))
+                files["records"].append(block.numbers.astype(np.int64))
                 yield from block.texts.strings()
 
         for windows in batches(texts(), model, **options):
-            for file, array in zip(arrays, reversed(windows), strict=True):
-                file.append(array if isinstance(array, np.ndarray) else array.get())
+            for name, array in windows._asdict().items():
+                files[name].append(array if isinstance(array, np.ndarray) else array.get())
         corpus.require_documents()
-    return records.rows, arrays[0].rows
+    return files["ids"].rows
 
 
 class _Npy:

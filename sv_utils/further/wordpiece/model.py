@@ -11,18 +11,17 @@ from pathlib import Path
 from typing import Any
 
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, staged, write_text
-from sv_utils.further.checks import require_absent
+from sv_utils.files import StrPath, refuse_foreign, staged, write_text
 from sv_utils.further.wordpiece.rules import (
     CONTINUES,
     CUT_WORDS,
     LONGEST_WORD,
     UNKNOWN,
-    ManyEncoder,
     Rules,
     wordpiece_model,
 )
 from sv_utils.spans import Array
+from sv_utils.tokenizer.encoder import ManyEncoder
 from sv_utils.tokenizer.folder import added_token, locate, model_kind, read_json, read_text
 from sv_utils.tokenizer.patterns import Spec
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
@@ -153,7 +152,7 @@ def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path
     """Like `files.staged`. It replaces only our own files, which have exactly our settings."""
     with staged(folder, _FILES, inputs) as scratch:
         if _config_in(scratch.parent).keys() - SPECIAL_TOKENS.keys() != _CONFIG_KEYS:
-            require_absent(scratch.parent, _FILES, "a WordPiece vocabulary")
+            refuse_foreign(scratch.parent, _FILES)
         yield scratch
 
 

@@ -5,7 +5,7 @@ those spellings as a table. Unicode grows and the versions of `tokenizers` disag
 characters, so we keep no table of our own: we ask the installed version.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,16 +14,12 @@ import numpy as np
 from sv_utils.further.codes.words import split_runs
 from sv_utils.spans import PADDING, Array, Spans
 from sv_utils.tokenizer.alphabet import SYMBOL_OF_BYTE
-from sv_utils.tokenizer.encoder import Encoder
-from sv_utils.tokenizer.folder import added_token
+from sv_utils.tokenizer.encoder import ManyEncoder
 from sv_utils.tokenizer.patterns import BYTES_ONLY, Spec
 
 UNKNOWN, CONTINUES = "[UNK]", "##"
 LONGEST_WORD = 100  # characters; a longer word is unknown
 CUT_WORDS = {"type": "BertPreTokenizer"}
-
-_SEPARATOR = "\0"  # BERT drops this character, so it is free to mark where a text ends
-_TEXTS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -52,29 +48,11 @@ class Rules:
 
     def split_runs(self, runs: Spans) -> tuple[Spans, Array]:
         """For the counter: the words, and the run that each came from."""
-        text = _joined(runs.strings())
-        data = text.translate(self.spellings(set(text)) | {0: "\n"}).encode()
+        # BERT drops NUL, so that is free to mark where each run ends.
+        text = b"\0".join([*(run.replace(b"\0", b"") for run in runs), b""]).decode()
+        data = text.translate(self.spellings(set(text) - {"\0"}) | {0: "\n"}).encode()
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")).astype(np.int32)
         return split_runs(Spans(data + PADDING, np.append(np.int32(0), ends[:-1] + 1), ends))
-
-
-class ManyEncoder:
-    """Texts → (their ids end to end, how many each has). A call per text would cost far more."""
-
-    def __init__(self, spec: Spec, allow_special: bool = False) -> None:
-        vocab = spec["model"]["vocab"]
-        self._end = max(vocab.values()) + 1
-        added = [*spec.get("added_tokens", []), added_token(_SEPARATOR, self._end, special=False)]
-        model = spec["model"] | {"vocab": vocab | {_SEPARATOR: self._end}}
-        spec = spec | {"version": "1.0", "model": model, "added_tokens": added}
-        self._encoder = Encoder(spec, allow_special)
-
-    def __call__(self, texts: Sequence[str]) -> tuple[Array, Array]:
-        starts = range(0, len(texts), _TEXTS_AT_ONCE)
-        groups = [_joined(texts[at : at + _TEXTS_AT_ONCE]) for at in starts]
-        ids = np.concatenate([np.empty(0, np.int32), *self._encoder.encode_batch(groups)])
-        is_end = ids == self._end
-        return ids[~is_end], np.diff(np.flatnonzero(is_end), prepend=-1) - 1
 
 
 def wordpiece_model(ids: dict[str, int], longest_word: int = LONGEST_WORD) -> Spec:
@@ -85,13 +63,6 @@ def wordpiece_model(ids: dict[str, int], longest_word: int = LONGEST_WORD) -> Sp
         "max_input_chars_per_word": longest_word,
         "vocab": ids,
     }
-
-
-def _joined(texts: Sequence[str]) -> str:
-    joined = _SEPARATOR.join([*texts, ""])
-    if joined.count(_SEPARATOR) == len(texts):
-        return joined
-    return _joined([text.replace(_SEPARATOR, "") for text in texts])
 
 
 @cache

@@ -7,10 +7,9 @@ from typing import Any
 
 from sv_utils.bpe.merge import Words, learn_merges
 from sv_utils.corpus.read import Inputs, read
-from sv_utils.errors import InputError
+from sv_utils.errors import InputError, require_count
 from sv_utils.files import StrPath
 from sv_utils.further.characters import as_symbols, count
-from sv_utils.further.checks import require_count
 from sv_utils.further.wordpiece.model import SPECIAL_TOKENS, WordPiece, staged_folder
 from sv_utils.further.wordpiece.rules import CONTINUES, LONGEST_WORD, Rules
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE

@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from sv_utils.errors import InputError
-from sv_utils.further.checks import require_count
+from sv_utils.errors import InputError, require_count
 from sv_utils.further.wordpiece.model import WordPiece
 
 MAX_LENGTH = 2**20

@@ -1,13 +1,9 @@
-"""Mistakes that more than one of these packages has to catch."""
+"""Notice a dataset that is used with another tokenizer than the one that made it."""
 
 import logging
-from collections.abc import Iterable
-from numbers import Integral
-from pathlib import Path
 
 import numpy as np
 
-from sv_utils.errors import InputError
 from sv_utils.megatron.indexed import IndexedDataset
 from sv_utils.tokenizer import Tokenizer
 
@@ -15,21 +11,6 @@ log = logging.getLogger("sv_utils")
 
 _SEQUENCES, _TOKENS = 20, 100  # how much of a dataset is tried against its tokenizer
 _UNSETTLED = 4  # a cut inside a character or among spaces may change this many ids before it
-
-
-def require_count(what: str, value: object, most: int = 2**31 - 1, least: int = 1) -> None:
-    if not isinstance(value, Integral) or not least <= int(value) <= most:
-        raise InputError(f"{what} must be a whole number from {least} to {most:,}, not {value!r}.")
-
-
-def require_absent(folder: Path, names: Iterable[str], what: str) -> None:
-    """Saving writes files that the user never named. It may replace only an earlier `what`."""
-    for name in names:
-        if (folder / name).exists():
-            raise InputError(
-                f"{folder / name} would be replaced, and it is not part of {what} that sv-utils "
-                "saved. Choose another output, or move that file away."
-            )
 
 
 def warn_of_another_tokenizer(dataset: IndexedDataset, tokenizer: Tokenizer) -> None:
