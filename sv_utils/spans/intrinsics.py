@@ -4,6 +4,8 @@ LLVM picks the instruction for the processor at hand. You can skip the bodies: e
 says all that the kernels rely on.
 """
 
+import zlib
+from pathlib import Path
 from typing import Any
 
 from llvmlite import ir
@@ -13,12 +15,25 @@ from numba.core import cgutils
 # Kernels allocate nothing: their callers do. That lets Numba drop its reference counting
 # (`_nrt`), so they compile sooner and call each other for free.
 _LEAN: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy"}
-kernel: Any = njit(cache=True, nogil=True, **_LEAN)  # called from Python
 _INNER: dict[str, Any] = _LEAN | {"no_cpython_wrapper": True}
 helper: Any = njit(forceinline=True, **_INNER)  # called from kernels
 intrinsic: Any = extending.intrinsic
 
 _BYTE, _INT32, _INT64 = ir.IntType(8), ir.IntType(32), ir.IntType(64)
+
+
+def kernel(function: Any) -> Any:
+    """Compile a function that Python calls, and keep the result on disk.
+
+    Numba compiles anew only when the kernel's own file changes. It files the result under the
+    function's name, so we add to the name a checksum of the files that its helpers come from.
+    """
+    helpers = filter(extending.is_jitted, function.__globals__.values())
+    files = {__file__, *(each.py_func.__code__.co_filename for each in helpers)}
+    files.discard(function.__code__.co_filename)
+    sources = b"".join(Path(file).read_bytes() for file in sorted(files))
+    function.__qualname__ += f"_{zlib.crc32(sources):08x}"
+    return njit(cache=True, nogil=True, **_LEAN)(function)
 
 
 def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any) -> Any:
