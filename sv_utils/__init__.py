@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from sv_utils.metrics import compare as compare
     from sv_utils.tokenizer import Tokenizer as Tokenizer
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 
 _HOMES = {
     "IndexedDataset": "megatron.indexed",

@@ -1,7 +1,7 @@
 """Write a set of files whole or not at all."""
 
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -28,7 +28,7 @@ def staged(folder: StrPath, names: Sequence[str], inputs: Iterable[Path] = ()) -
     try:
         with ExitStack() as stack:
             for name in names:
-                stack.enter_context(_claimed(folder / name))
+                stack.enter_context(claimed(folder / name))
             shutil.rmtree(scratch, ignore_errors=True)  # left by a run that was killed
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             scratch.mkdir()
@@ -54,19 +54,28 @@ def write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
+def refuse_foreign(folder: Path, names: Iterable[str], ours: Container[str] = ()) -> None:
+    """We write files that the user never named. So of `names`, only `ours` may be there."""
+    for name in names:
+        if name not in ours and (folder / name).exists():
+            raise InputError(
+                f"{folder} holds a {name} that this command did not write. "
+                "Choose another output, or move that file away."
+            )
+
+
 @contextmanager
-def _claimed(target: Path) -> Iterator[None]:
+def claimed(target: Path, cure: str = "choose another output") -> Iterator[None]:
+    """Keep other runs away from `target` until the block ends."""
     lock = FileLock(target.with_name(f".{target.name}.lock"), blocking=False)
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         lock.acquire()
     except Timeout:
-        raise InputError(
-            f"Another run is writing {target}. Wait, or choose another output."
-        ) from None
+        raise InputError(f"Another run is writing {target}. Wait, or {cure}.") from None
     except OSError as error:
         raise InputError(
-            f"Cannot write in {target.parent}: {error.strerror}. Choose another output."
+            f"Cannot write in {target.parent}: {error.strerror}. Mend that, or {cure}."
         ) from error
     try:
         yield

@@ -109,10 +109,11 @@ def _losses(tokenizer: Measured, counts: Array) -> dict[str, Any]:
 
 def _warn_of_losses(table: pd.DataFrame, text: str) -> None:
     for name, row in table.iterrows():
-        losses = [f"has no token for {row['unknown']:,} places in the {text}"] * (
-            row["unknown"] > 0
-        )
-        losses += [f"ignores {row['ignores']}"] * bool(row["ignores"])
+        losses = []
+        if row["unknown"]:
+            losses.append(f"has no token for {row['unknown']:,} places in the {text}")
+        if row["ignores"]:
+            losses.append(f"ignores {row['ignores']}")
         if losses:
             log.warning(
                 f"{name} {' and '.join(losses)}. It cannot give the {text} back, so it may look "

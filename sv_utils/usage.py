@@ -7,7 +7,7 @@ each tokenizer encodes only the distinct ones.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -19,15 +19,14 @@ from sv_utils.files import StrPath
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.spans import Array, Spans
 from sv_utils.spans.cut import cut_runs
-from sv_utils.spans.table import SpanTable
+from sv_utils.spans.runs import RunCounter
 from sv_utils.tokenizer import Tokenizer
-from sv_utils.tokenizer.alphabet import ALPHABET, from_symbols
+from sv_utils.tokenizer.alphabet import from_symbols
 from sv_utils.tokenizer.encoder import Encoder
 from sv_utils.tokenizer.folder import model_kind, read_spec
 from sv_utils.tokenizer.patterns import Spec, character_classes, flatten
-from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, from_spec
+from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, NotByteLevel, from_spec
 
-_MOST_RUNS, _MOST_RUN_BYTES = 2**20, 2**24  # then they are encoded and forgotten
 _BYTES_AT_ONCE = 2**18
 _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _STAY_IN_WORDS = {"BertNormalizer", "Precompiled", "Lowercase", "StripAccents", "NFC", "NFD"}
@@ -39,11 +38,10 @@ class ByteLevel:
 
     def __init__(self, tokenizer: Tokenizer) -> None:
         # A byte with no token would be dropped. It gets an id, so that we can count it as unknown.
-        missing = [symbol for symbol in ALPHABET if symbol not in tokenizer.ids]
-        self.size, self.id_limit = len(tokenizer), len(tokenizer) + len(missing)
+        whole = tokenizer.with_all_bytes()
+        self.size, self.id_limit = len(tokenizer), len(whole)
         self.unknown_ids = list(range(self.size, self.id_limit))
         self.by_runs = tokenizer.cuts_at_spaces(allow_special=False)
-        whole = replace(tokenizer, vocab=tokenizer.vocab + missing) if missing else tokenizer
         self.encode_many, self.token_bytes = whole.encode_many, whole.token_bytes
         self.encode_many([""])  # builds the encoder once, before the threads start
 
@@ -81,10 +79,9 @@ class OtherKind:
 
     def encode_many(self, texts: Sequence[str]) -> tuple[Array, Array]:
         try:
-            each = self.encoder.encode_batch(texts)
+            return self.encoder.encode_each(texts)
         except Exception as error:  # the library raises nothing more precise
             raise InputError(f"{self.name} cannot encode this text: {error}") from error
-        return np.concatenate(each), np.array([len(ids) for ids in each])
 
     def token_bytes(self, id: int) -> bytes:
         if found := _FALLBACK_BYTE.fullmatch(token := self.tokens[id]):
@@ -109,13 +106,11 @@ def open_tokenizer(source: StrPath | Tokenizer) -> Measured:
     spec, _ = read_spec(source)
     try:
         return ByteLevel(Tokenizer(**from_spec(spec, str(source))))
-    except InputError as error:
-        if error.__cause__:  # it is damaged, and not merely of another kind
-            raise
-    try:
-        return OtherKind(spec, str(source))
-    except InputError as error:
-        raise InputError(f"{source}: {error}") from error
+    except NotByteLevel:
+        try:
+            return OtherKind(spec, str(source))
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from error
 
 
 @dataclass
@@ -131,7 +126,7 @@ def count_usage(
     tokenizers: Sequence[Measured], corpus: Corpus, workers: int | None, progress: bool
 ) -> Usage:
     usage = Usage([np.zeros(each.id_limit, np.int64) for each in tokenizers])
-    runs, classes = SpanTable(), character_classes()
+    classes = character_classes()
 
     def count(texts: list[str], weights: Array, by_runs: bool) -> dict[int, Array]:
         chosen = [(n, each) for n, each in enumerate(tokenizers) if each.by_runs == by_runs]
@@ -151,25 +146,22 @@ def count_usage(
         words = weights @ np.fromiter(map(len, map(str.split, texts)), int)
         return int(characters), int(words), count(texts, weights, True)
 
-    def flush() -> None:
-        spans = runs.texts()
+    def add_runs(spans: Spans, counts: Array) -> None:
         starts = np.flatnonzero(np.diff(spans.starts // _BYTES_AT_ONCE, prepend=-1)).tolist()
         parts = map(slice, starts, [*starts[1:], None])
-        work = partial(encode_runs, spans, runs.counts)
+        work = partial(encode_runs, spans, counts)
         for characters, words, id_counts in ordered_map(work, parts, worker_count(workers)):
             usage.characters += characters
             usage.words += words
             add(id_counts)
-        runs.clear()
 
+    runs = RunCounter(add_runs)
     for block, id_counts in corpus.map(read_block, workers, "Measuring" if progress else None):
         add(id_counts)
         usage.bytes += int(block.lengths.sum())
-        if len(runs) + len(block) > _MOST_RUNS or runs.stored_bytes > _MOST_RUN_BYTES:
-            flush()
         runs.add(block)
     corpus.require_documents()
-    flush()
+    runs.flush()
     usage.documents = corpus.tally.documents
     return usage
 

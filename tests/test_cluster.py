@@ -7,6 +7,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 from test_shards import contents, lines_file
@@ -19,8 +20,8 @@ from sv_utils.shards import Cluster, JobFailed
 posix_only = pytest.mark.skipif(os.name != "posix", reason="submitit needs POSIX signals")
 
 
-def sabotaged(executor, before):
-    """The executor, with `before()` called on the worker ahead of each job."""
+def sabotaged(executor, fault):
+    """The executor, with `fault()` called in each job when it has written its files."""
 
     @dataclass
     class Job:  # defined here, so that it is sent to the worker whole
@@ -29,8 +30,11 @@ def sabotaged(executor, before):
         log: Path
 
         def __call__(self):
-            before()
-            return self.job()
+            from sv_utils.shards import worker
+
+            sizes = worker._sizes
+            with patch.object(worker, "_sizes", lambda folder: [fault(), sizes(folder)][1]):
+                return self.job()
 
     return SimpleNamespace(submit=lambda job: executor.submit(Job(job, job.attempt, job.log)))
 
@@ -85,22 +89,23 @@ def test_a_plain_dask_client_is_an_executor(scheduler, oracle, tmp_path, file):
     assert spread.merges == sv_utils.train(file, 600, skip_bad=True).merges
 
 
-def test_dask_redoes_the_shard_of_a_killed_worker(scheduler, tmp_path, file):
+def test_dask_redoes_the_shard_of_a_killed_worker(scheduler, tmp_path, file, caplog):
     with Dask(scheduler) as dask:
         executor = Cluster(sabotaged(dask, dying_once(tmp_path / "died")), 3)
         spread = sv_utils.train(file, 600, out=tmp_path / "out", executor=executor)
     assert (tmp_path / "died").exists() and spread.merges == sv_utils.train(file, 600).merges
+    assert "Running shard" not in caplog.text  # Dask's own second try worked
 
 
 def test_dask_tells_a_death_from_a_lack_of_memory(oracle, tmp_path, file):
     oracle("distributed")
     faults = {
         "Its worker died": lambda: os.kill(os.getpid(), 9),
-        "It ran out of memory": lambda: [b"x" * 500_000_000, time.sleep(60)],
+        "It ran out of memory": lambda: [b"x" * 800_000_000, time.sleep(60)],
     }
     with (
-        oracle("dask").config.set({"distributed.scheduler.allowed-failures": 0}),
-        local_cluster(1, memory_limit="450MB") as cluster,
+        oracle("dask").config.set({"distributed.scheduler.allowed-failures": 1}),
+        local_cluster(1, memory_limit="700MB") as cluster,
         Dask(cluster) as dask,
     ):
         for cause, fault in faults.items():
@@ -164,5 +169,5 @@ def test_the_slurm_options_reach_sbatch(submitit, command, tmp_path, file, monke
 @pytest.mark.parametrize("flag, library", [("--dask", "distributed"), ("--slurm", "submitit")])
 def test_a_missing_library_says_what_to_install(command, file, monkeypatch, flag, library):
     monkeypatch.setitem(sys.modules, library, None)
-    with pytest.raises(SystemExit, match=rf"needs {library}.*\[further\]"):
+    with pytest.raises(SystemExit, match=rf"needs {library}.* -m pip install {library}"):
         command("train", file, "--out", file.parent / "out", flag, "any")

@@ -85,6 +85,13 @@ def test_the_choice_is_remembered_and_a_bad_one_is_not(work, tmp_path):
     assert course.my_text().name == "Finnish"
 
 
+@pytest.mark.parametrize("content", ["", "[]", '{"language": null}'])
+def test_a_damaged_choice_says_what_to_do(work, content):
+    (course.work_folder() / "choice.json").write_text(content)
+    with pytest.raises(InputError, match="Delete it and choose again"):
+        course.my_text()
+
+
 def test_an_own_file_is_found_from_labs_and_cut_to_size(work, swedish, tmp_path, monkeypatch):
     (tmp_path / "labs").mkdir()
     (tmp_path / "Start_Here.ipynb").touch()

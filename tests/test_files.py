@@ -102,7 +102,7 @@ def test_a_bad_output_is_found_before_any_text_is_read(small, tmp_path):
         lambda: sv_utils.preprocess(never(), tmp_path / "file" / "x", small),
         lambda: sv_utils.preprocess(never(), tmp_path / "x", small),
     ):
-        with pytest.raises(InputError, match="Choose another output"):
+        with pytest.raises(InputError, match="(?i)choose another output"):
             run()
     assert contents(tmp_path) == {"file": b"mine"}
 
@@ -114,6 +114,15 @@ def test_no_input_is_overwritten_or_joined_by_output(small, tmp_path):
     with pytest.raises(InputError, match="lies in the input folder"):
         sv_utils.preprocess(tmp_path, tmp_path / "out" / "x", small)
     assert [file.name for file in tmp_path.iterdir()] == ["merges.txt"]
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "chat_template.jinja"])
+def test_training_leaves_a_tokenizer_that_other_files_depend_on(small, tmp_path, name):
+    small.save(tmp_path)
+    (tmp_path / name).write_text("someone else's")
+    with pytest.raises(InputError, match=f"holds a {name}"):
+        sv_utils.train(["hej hej"], 260, out=tmp_path)
+    assert sv_utils.Tokenizer.load(tmp_path).merges == small.merges
 
 
 def test_a_failed_run_leaves_no_folder(tmp_path):

@@ -222,7 +222,7 @@ def test_no_input_or_foreign_file_is_overwritten(tmp_path):
         prepare(result.train, tmp_path)
     (tmp_path / "report.json").unlink()
     before, unread = contents(tmp_path), iter(["tre ord"])
-    with pytest.raises(InputError, match="prepare did not write it"):
+    with pytest.raises(InputError, match="this command did not write"):
         prepare(unread, tmp_path)
     assert contents(tmp_path) == before and list(unread) == ["tre ord"]
 

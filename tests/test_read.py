@@ -296,6 +296,21 @@ def test_tables_keep_their_text(tmp_path):
     assert list(read(raw, format="raw-tsv", column="brödtext")) == ['"Nej" sa han']
 
 
+def test_a_table_that_is_misread_names_the_real_cause(tmp_path):
+    (tmp_path / "excel.csv").write_bytes("id;innehåll\r\n1;då\r\n".encode("cp1252"))
+    with pytest.raises(InputError, match="line 1: .*--encoding"):
+        list(read(tmp_path / "excel.csv", column="innehåll"))
+    assert list(read(tmp_path / "excel.csv", column="innehåll", encoding="cp1252")) == ["då"]
+    (tmp_path / "prose.txt").write_text("Titel,text,datum\nDet var en dag.\n")
+    with pytest.raises(InputError, match="line 2: .*--format text"):
+        list(read(tmp_path / "prose.txt"))
+
+
+def test_a_json_key_may_hold_any_character(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps({'a"b\\': "hej"}))
+    assert list(read(tmp_path / "a.jsonl", column='a"b\\')) == ["hej"]
+
+
 def test_a_folder_is_read_without_its_clutter(tmp_path):
     for name in ("b.txt", "a.txt", ".DS_Store", "README.md", "LICENSE", "a.txt~", "~$a.txt"):
         write(tmp_path / name, name)

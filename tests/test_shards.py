@@ -1,5 +1,6 @@
 """Work in shards, on the executors of concurrent.futures. The local run is the reference."""
 
+import errno
 import gzip
 import json
 import multiprocessing
@@ -9,7 +10,9 @@ import subprocess
 import sys
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -166,11 +169,14 @@ def test_a_plain_file_is_cut_evenly_and_small_files_share(tmp_path):
         ("t.txt", lambda t, path: t.to_csv(path, encoding="utf-16"), {"encoding": "utf-16"}),
     ],
 )
-def test_other_files_are_not_cut(tmp_path, name, write, options):
+def test_other_files_are_not_cut(tmp_path, name, write, options, caplog):
     write(pd.DataFrame({"text": ["två\nrader"] * 50}), tmp_path / name)
     corpus = sv_utils.read(tmp_path / name, **options)
+    plan(corpus)
+    assert not caplog.text
     (shard,) = plan(corpus, 8)
     assert list(shard.corpus()) == list(corpus)
+    assert f"{name} is one large job" in caplog.text
 
 
 def test_several_keys_and_a_file_named_twice(tmp_path, small, swedish):
@@ -221,14 +227,23 @@ def test_a_lost_shard_is_redone(tmp_path, file, caplog):
 
 
 def test_a_job_that_runs_twice_is_counted_once(tmp_path, file):
-    twice = Here(lambda job: job() or replace(job, attempt="again")())
+    twice = Here(lambda job: job() or job())
     spread = sv_utils.train(file, 600, out=tmp_path / "out", executor=Cluster(twice, 3))
     assert repr(spread) == repr(sv_utils.train(file, 600))
 
 
 def out_of_memory(job):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(counts, "count_words", lambda *_, **__: bytearray(2**62))
+        patch.setattr(counts, "_save", lambda *_: bytearray(2**62))
+        return job()
+
+
+def full_disk(job):
+    def write(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(counts, "_save", write)
         return job()
 
 
@@ -239,6 +254,7 @@ def out_of_memory(job):
         (Here(out_of_memory), "failed[.].*ran out of memory.*Try:   Give each worker more"),
         (Here(lambda job: replace(job, versions="older")()), "was started with older"),
         (Here(lambda job: replace(job, task_file=job.result)()), "cannot see.*--shard-folder"),
+        (Here(full_disk), "Cause: OSError.*No space left.*Try:   Check .* has room there"),
         (Here(lambda job: None), "cannot be seen from here"),
     ],
 )
@@ -330,6 +346,54 @@ def test_an_input_that_changes_during_the_run_is_refused(tmp_path, file):
 
     with pytest.raises(InputError, match="changed during the run"):
         sv_utils.train(file, 600, out=tmp_path / "out", executor=Here(run_then_write))
+
+
+def test_a_worker_with_a_shorter_copy_of_the_input_loses_nothing(tmp_path, file, small):
+    def on_another_machine(job):
+        file.write_bytes(file.read_bytes()[:1000])
+        return job()
+
+    with pytest.raises(JobFailed, match="Cause: .* has 1,000 bytes on this worker"):
+        sv_utils.preprocess(file, tmp_path / "d", small, executor=Here(on_another_machine))
+
+
+@pytest.mark.parametrize("finished", [0, 2])
+def test_an_interrupt_says_what_it_leaves_behind(tmp_path, file, caplog, finished):
+    def run_or_stop(job):
+        if job.name.startswith(f"shard {finished + 1}"):
+            raise KeyboardInterrupt
+        return job()
+
+    with pytest.raises(KeyboardInterrupt):
+        sv_utils.train(file, out=tmp_path / "out", executor=Cluster(Here(run_or_stop), 4))
+    assert (tmp_path / "out").exists() == bool(finished)
+    assert ("Jobs kept: 2 finished, in " in caplog.text) == bool(finished)
+
+
+class Limited:
+    """A queue that refuses more than `limit` jobs. Each job runs when its result is asked for."""
+
+    def __init__(self, limit):
+        self.limit, self.queued, self.refusals = limit, 0, 0
+
+    def submit(self, job):
+        if self.queued == self.limit:
+            self.refusals += 1
+            raise RuntimeError("QOSMaxSubmitJobPerUserLimit")
+        self.queued += 1
+        return SimpleNamespace(done=lambda: True, result=partial(self.finish, job))
+
+    def finish(self, job):
+        self.queued -= 1
+        return job()
+
+
+def test_a_short_queue_is_waited_for_and_a_closed_one_is_asked_once(tmp_path, file):
+    spread = sv_utils.train(file, 600, out=tmp_path / "out", executor=Cluster(Limited(3), 10))
+    assert spread.merges == sv_utils.train(file, 600).merges
+    with pytest.raises(JobFailed, match="could not be submitted.*QOSMax"):
+        sv_utils.train(file, 600, out=tmp_path / "out", executor=Cluster(closed := Limited(0), 10))
+    assert closed.refusals == 1
 
 
 def test_a_failure_cancels_the_jobs_that_are_left(tmp_path, file):

@@ -19,6 +19,7 @@ from sv_utils.spans import Spans
 from sv_utils.spans.cut import cut_runs, cut_words
 from sv_utils.spans.table import SpanTable
 from sv_utils.tokenizer import patterns
+from sv_utils.tokenizer.splitter import splitter
 
 BITS = [
     *"aab  cåö1٣.'!\t\n",
@@ -128,9 +129,7 @@ def test_the_installed_encoder_cuts_where_training_cuts(pattern):
 
 @pytest.mark.parametrize("source", sorted(patterns._CUT_AT_SPACES))
 def test_no_word_crosses_the_end_of_a_run(source):
-    split = patterns.splitter(
-        {"type": "Split", "pattern": {"Regex": source}, "behavior": "Isolated"}
-    )
+    split = splitter({"type": "Split", "pattern": {"Regex": source}, "behavior": "Isolated"})
     for seed in range(60):
         documents = random_documents(seed)
         runs, totals = cut_runs(Spans.of_strings(documents), patterns.character_classes())
@@ -154,7 +153,7 @@ def test_the_table_counts_like_a_counter_while_it_grows():
 
 
 def test_small_buffers_and_pauses_change_nothing(swedish, small, monkeypatch):
-    monkeypatch.setattr(count, "_MOST_RUNS", 2**8)
+    monkeypatch.setattr("sv_utils.spans.runs._MOST_RUNS", 2**8)
     monkeypatch.setattr(count, "_RUNS_SPLIT_AT_ONCE", 100)
     monkeypatch.setattr("sv_utils.corpus.source.BLOCK_BYTES", 5000)
     assert sv_utils.train(swedish, 2000, workers=3).merges == small.merges

@@ -6,6 +6,7 @@ first counts runs, the stretches between spaces, and only the distinct runs are 
 
 import re
 import threading
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
@@ -15,6 +16,7 @@ from sv_utils.corpus.source import Records
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.spans import Array, Spans
 from sv_utils.spans.cut import cut_runs, cut_words
+from sv_utils.spans.runs import RunCounter
 from sv_utils.spans.table import SpanTable
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.patterns import character_classes
@@ -22,9 +24,6 @@ from sv_utils.tokenizer.patterns import character_classes
 if TYPE_CHECKING:
     from sv_utils.shards.jobs import Jobs
 
-# When a thread holds this many runs it splits them and starts afresh. So memory follows the
-# distinct words even in Japanese, where a run is a whole sentence and never comes back.
-_MOST_RUNS, _MOST_RUN_BYTES = 2**20, 15 * 2**20
 _RUNS_SPLIT_AT_ONCE = 2**15
 
 
@@ -59,39 +58,28 @@ def count_words(
     if jobs:
         from sv_utils.shards.counts import count_in_shards
 
-        return count_in_shards(jobs, corpus, splitter, workers, progress)
-    counter = _Counter(splitter)
-    special_strings = sum(corpus.map(counter.add, workers, "Counting" if progress else None))
-    for _ in ordered_map(counter.flush, counter.runs.values(), worker_count(workers)):
-        pass
-    return WordCounts(counter.words.texts(), counter.words.counts, special_strings)
+        count = partial(count_words, base=splitter)
+        return WordCounts(*count_in_shards(jobs, count, corpus, workers, progress))
+    words, words_lock = SpanTable(2**18), threading.Lock()
+    counters: dict[int, RunCounter] = {}  # one for each thread
 
-
-class _Counter:
-    def __init__(self, splitter: Splitter) -> None:
-        self.splitter = splitter
-        self.runs: dict[int, SpanTable] = {}  # one table for each thread
-        self.words = SpanTable(2**18)
-        self.words_lock = threading.Lock()
-
-    def add(self, records: Records) -> int:
-        if (runs := self.runs.get(threading.get_ident())) is None:
-            runs = self.runs[threading.get_ident()] = SpanTable(_MOST_RUNS)
-        splitter, texts = self.splitter, records.texts
-        pieces = cut_runs(texts, splitter.classes)[0] if splitter.by_runs else texts
-        if len(runs) + len(pieces) > _MOST_RUNS or runs.stored_bytes > _MOST_RUN_BYTES:
-            self.flush(runs)
-            runs.clear()
-        runs.add(pieces)
+    def count_runs(records: Records) -> int:
+        if (counter := counters.get(threading.get_ident())) is None:
+            counter = counters[threading.get_ident()] = RunCounter(split_runs)
+        texts = records.texts
+        counter.add(cut_runs(texts, splitter.classes)[0] if splitter.by_runs else texts)
         return splitter.count_special_strings(texts.data)
 
-    def flush(self, runs: SpanTable) -> None:
-        texts, counts = runs.texts(), runs.counts
-        for at in range(0, len(texts), _RUNS_SPLIT_AT_ONCE):
-            words, owners = self.splitter.split(texts[at : at + _RUNS_SPLIT_AT_ONCE])
+    def split_runs(runs: Spans, counts: Array) -> None:
+        for at in range(0, len(runs), _RUNS_SPLIT_AT_ONCE):
+            found, owners = splitter.split(runs[at : at + _RUNS_SPLIT_AT_ONCE])
             weights = counts[at:][owners]
-            with self.words_lock:
-                self.words.add(words, weights)
+            with words_lock:
+                words.add(found, weights)
+
+    special_strings = sum(corpus.map(count_runs, workers, "Counting" if progress else None))
+    list(ordered_map(RunCounter.flush, counters.values(), worker_count(workers)))
+    return WordCounts(words.texts(), words.counts, special_strings)
 
 
 class _TokenizerSplitter:

@@ -1,14 +1,12 @@
 """Carry a model's embedding matrix over from its old tokenizer to a new one."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sv_utils.errors import InputError
 from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
-from sv_utils.tokenizer.alphabet import ALPHABET, to_symbols
+from sv_utils.tokenizer.alphabet import to_symbols
 
 
 def carry_embeddings(matrix: ArrayLike, old: Tokenizer, new: Tokenizer) -> Array:
@@ -58,7 +56,6 @@ def old_pieces(old: Tokenizer, new: Tokenizer) -> list[list[int]]:
 def _merged(tokens: list[str], old: Tokenizer) -> list[list[int]]:
     """Merge in the byte alphabet: a token that holds part of a character is no text to encode."""
     # The encoder would skip a byte that it lacks, and then join the two sides of the gap.
-    vocab = [*old.vocab, *(symbol for symbol in ALPHABET if symbol not in old.ids)]
-    merger = replace(old, vocab=vocab).without_splitting(takes_symbols=True)
+    merger = old.with_all_bytes().without_splitting(takes_symbols=True)
     results = merger.encoder().encode_batch(tokens)
     return [ids[ids < len(old)].tolist() for ids in results]

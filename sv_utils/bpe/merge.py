@@ -1,6 +1,9 @@
 """Word counts → merges: the loop of lab 03, doing only the work that each merge changes.
 
-The distinct words lie end to end in `cells`, one cell for each starting symbol.
+The distinct words lie end to end in `cells`, one cell for each starting symbol. Here is `hello`:
+
+    at first         (h,e)  (e,l)   (l,l)   (l,o)  NO_PAIR
+    after l + l      (h,e)  (e,ll)  (ll,o)  -1     NO_PAIR
 
 * The first cell of a token holds the number of the pair that starts there, or `NO_PAIR` if the
   token ends its word. Its other cells are negative, and its last one is the way back to its first.
@@ -28,8 +31,17 @@ CELL = np.dtype([("pair", "i4"), ("weight", "i4")])
 PAIR = np.dtype([("count", "i8"), ("left", "i4"), ("right", "i4"), ("start", "u4"), ("stop", "u4")])
 TOKEN = np.dtype([("width", "i4"), ("before_new", "i4"), ("after_new", "i4")])
 MERGE = np.dtype([("left", "i4"), ("right", "i4"), ("count", "i8")])
-SIGHTING = np.dtype([("pair", "i4"), ("cell", "i4")])
-STATE = np.dtype([(name, "i8") for name in ("merges", "pairs", "queued", "heap", "floor", "need")])
+SIGHTING = np.dtype([("pair", "i4"), ("cell", "i4")])  # a new pair, seen at a cell
+STATE = np.dtype(
+    [
+        ("merges", "i8"),  # how many are learned
+        ("pairs", "i8"),  # how many exist
+        ("queued", "i8"),  # the pairs before this one have been offered to the heap
+        ("heap", "i8"),  # how many items it holds
+        ("floor", "i8"),  # rarer pairs wait outside the heap
+        ("need", "i8"),  # the most sightings that the next merge can make
+    ]
+)
 
 _HEAVIEST = 2**31 - 1
 _PLACES_BETWEEN_PAUSES = 2**21  # Python sees Ctrl-C and moves the progress bar only in a pause
@@ -67,6 +79,7 @@ def learn_merges(words: Words, vocab: Sequence[str], wanted: int, progress: bool
             _merge_some(
                 state, cells, pairs, places, tokens, heap, sightings, spellings, taken, merges
             )
+            # A kernel cannot allocate, so it pauses when the next merge might not fit.
             sightings = with_room(sightings, 0, state["need"])
             most_pairs = state["pairs"] + min(state["need"], 2 * len(tokens))
             pairs = with_room(pairs, state["pairs"], most_pairs)
@@ -89,6 +102,7 @@ def _lay_out(words: Words, vocab_size: int) -> tuple[Array, Array, Array, int]:
     size = 1 + int((words.ends - words.starts).sum())
     most_pairs = min(size, vocab_size**2)
     cells = np.empty(size, CELL)
+    # Room for later pairs too. Memory that is never touched costs nothing.
     pairs = np.empty(1 + max(most_pairs, min(size // 2, 2**23)), PAIR)
     places = np.empty(3 * size, np.int32)  # a merge uses up one cell and adds at most two places
     slots = np.zeros(2 << most_pairs.bit_length(), np.int32)
@@ -182,7 +196,7 @@ def _best_pair(state: Any, pairs: Array, heap: Array) -> int:
             if pairs[number].count >= state.floor:
                 push(heap, state.heap, pairs[number].count, ids, number)
                 state.heap += 1
-        state.floor, state.queued = state.floor // 2, 1
+        state.floor, state.queued = state.floor // 2, 1  # offer all pairs again
     return NO_PAIR
 
 
@@ -244,6 +258,7 @@ def _apply(
                 pair_count += 1
             _move_cell(cells, cell, pairs, neighbour.after_new, sightings[seen])
             seen += 1
+        # These two cells are now inside the new token. The last one points back to its first.
         cells[cell + left_width].pair = cells[cell + width - 1].pair = 1 - width
 
     _share_out_places(pairs, first_new, pair_count)

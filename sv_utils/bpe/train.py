@@ -16,7 +16,7 @@ from sv_utils.bpe.prune import always_kept, prune, rank_by_use
 from sv_utils.corpus.read import Inputs, read
 from sv_utils.corpus.source import Tally
 from sv_utils.errors import InputError, require_choice
-from sv_utils.files import StrPath
+from sv_utils.files import StrPath, refuse_foreign
 from sv_utils.shards import Cluster, Executor, jobs_on
 from sv_utils.spans import Array
 from sv_utils.tokenizer import END_OF_TEXT, Tokenizer
@@ -27,6 +27,9 @@ from sv_utils.tokenizer.saving import staged_folder, write_files
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
 
 log = logging.getLogger("sv_utils")
+
+# A model is of no use without the tokenizer beside it, so training never replaces that one.
+_WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"]
 
 
 @dataclass(repr=False)
@@ -76,38 +79,27 @@ def train(
     original = _original(pretrained, pattern)
     base = _completed(original, [END_OF_TEXT, *specials])
     keep = _tokens_to_keep(original, base, vocab_size, keep)
+    saving = (
+        nullcontext() if out is None else staged_folder(out, corpus.paths + files_of(pretrained))
+    )
 
-    with (
-        nullcontext()
-        if out is None
-        else staged_folder(out, corpus.paths + files_of(pretrained)) as scratch,
-        jobs_on(executor, out and Path(out, "counts")) as jobs,
-    ):
+    with saving as scratch, jobs_on(executor, out and Path(out, "counts")) as jobs:
+        if scratch:
+            refuse_foreign(scratch.parent, _WEIGHTS)
         counts = count_words(corpus, base, allow_special, workers, progress, jobs)
         corpus.require_documents()
         if keep is None:
             result, merge_counts = continue_bpe(base, _encoded(counts, base), vocab_size, progress)
-            result.old_to_new_ids = None
-            origin = (
-                f"keeping all {len(original):,} ids of {original.name}"
-                if original
-                else "from scratch"
-            )
         else:
             result, merge_counts = _refit(base, counts, vocab_size, keep, progress)
-            old_ids = enumerate(original.vocab)
-            result.old_to_new_ids = {id: result.ids[t] for id, t in old_ids if t in result.ids}
-            origin = f"after keeping {len(result) - len(merge_counts):,} tokens of {original.name}"
-            log.warning(
-                f"The ids have changed, so a model trained with {original.name} needs its "
-                "embeddings moved. The map is old_to_new_ids, saved as old_to_new_ids.json."
-            )
+            result.old_to_new_ids = _moved_ids(original, result)
         if len(result) < vocab_size:
             log.warning(
                 f"Reached {len(result):,} of {vocab_size:,} entries: every word in the corpus is "
                 "now one token, so nothing is left to merge. Use more text or a smaller size."
             )
         result.name = "yours"
+        origin = _origin(original, None if keep is None else len(result) - len(merge_counts))
         result.training = TrainingReport(
             corpus.tally,
             len(counts.words),
@@ -130,7 +122,7 @@ def continue_bpe(
     for left, right in zip(learned["left"].tolist(), learned["right"].tolist(), strict=True):
         merges.append((vocab[left], vocab[right]))
         vocab.append(vocab[left] + vocab[right])
-    return replace(base, vocab=vocab, merges=merges), learned["count"]
+    return replace(base, vocab=vocab, merges=merges, old_to_new_ids=None), learned["count"]
 
 
 def _encoded(counts: WordCounts, base: Tokenizer) -> Words:
@@ -161,11 +153,25 @@ def _refit(
         more = 2 * more + vocab_size - len(result)  # a small corpus leaves room for more old ones
 
 
+def _moved_ids(original: Tokenizer, result: Tokenizer) -> dict[int, int]:
+    log.warning(
+        f"The ids have changed, so a model trained with {original.name} needs its "
+        "embeddings moved. The map is old_to_new_ids, saved as old_to_new_ids.json."
+    )
+    return {id: result.ids[token] for id, token in enumerate(original.vocab) if token in result.ids}
+
+
+def _origin(original: Tokenizer, kept: int | None) -> str:
+    if kept is not None:
+        return f"after keeping {kept:,} tokens of {original.name}"
+    return f"keeping all {len(original):,} ids of {original.name}" if original else "from scratch"
+
+
 def _original(pretrained: StrPath | Tokenizer | None, pattern: str | None) -> Tokenizer:
     if pretrained is None:
         require_choice("pattern", pattern or "gpt2", list(PATTERNS))
         return Tokenizer([], [], pre_tokenizer=pre_tokenizer(pattern or "gpt2"))
-    base = pretrained if isinstance(pretrained, Tokenizer) else Tokenizer.load(pretrained)
+    base = Tokenizer.load(pretrained)
     if pattern not in (None, base.pattern):
         raise InputError("A pretrained tokenizer keeps its own split pattern. Leave out --pattern.")
     base.words("")  # a step that we cannot follow is refused now, before the long work
@@ -186,16 +192,11 @@ def _completed(base: Tokenizer, special_tokens: list[str]) -> Tokenizer:
                 "ordinary token. Choose a name in brackets, such as <pad>."
             )
         added.append(added_token(token, ids.setdefault(token, len(ids))))
-    vocab = [*ids, *(symbol for symbol in ALPHABET if symbol not in ids)]
     roles = {"bos_token": "<s>", "pad_token": "<pad>", "unk_token": "<unk>", "mask_token": "<mask>"}
     config = {role: token for role, token in roles.items() if token in special_tokens}
     config |= {"eos_token": base.end_of_document or END_OF_TEXT}
-    return replace(
-        base,
-        vocab=vocab,
-        added=added,
-        config=config | {k: v for k, v in base.config.items() if v is not None},
-    )
+    config |= {key: value for key, value in base.config.items() if value is not None}
+    return replace(base, vocab=list(ids), added=added, config=config).with_all_bytes()
 
 
 def _tokens_to_keep(
@@ -216,4 +217,6 @@ def _tokens_to_keep(
             if growing
             else f"--keep must be between {least:,} and the vocabulary size."
         )
-    return None if growing else keep or max(least, vocab_size // 2)
+    if growing:
+        return None
+    return keep or max(least, vocab_size // 2)

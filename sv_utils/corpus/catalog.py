@@ -117,8 +117,7 @@ def _file_name(url: str) -> str:
 def _check_packed_xml(path: Path, progress: bool) -> None:
     """Språkbanken publishes no checksums. But bzip2 has its own, and XML shows where it ends."""
     source, head, tail = Source(path, Options()), b"", b""
-    with source.open() as (_, raw):
-        raw.seek(0)
+    with path.open("rb") as raw:
         if raw.read(3) != b"BZh":
             raise InputError("the answer is not a bzip2 file. It may be a network's login page.")
     with progress_bar("Checking", path.stat().st_size, "B", progress) as bar:

@@ -62,7 +62,7 @@ def _mend(data: bytes, source: Source, number: int, tally: Tally) -> bytes:
     except UnicodeDecodeError as error:
         if source.format == "text" and source.path:
             number += data.count(b"\n", 0, error.start)
-        source.reject(number, _encoding_fault(data, error.start, source), tally)
+        source.reject(number, encoding_fault(data, error.start, source), tally)
         return b""
     if source.options.normalize == "none":
         return data
@@ -77,7 +77,7 @@ def _mend(data: bytes, source: Source, number: int, tally: Tally) -> bytes:
     return data if composed == text else composed.encode()
 
 
-def _encoding_fault(data: bytes, at: int, source: Source) -> str:
+def encoding_fault(data: bytes, at: int, source: Source) -> str:
     context = data[max(0, at - 30) : at].decode(errors="ignore")
     place = f"after {context!r}" if context else "at the start"
     is_surrogate = b"\xed\xa0" <= data[at : at + 2] <= b"\xed\xbf"

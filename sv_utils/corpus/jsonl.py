@@ -24,7 +24,7 @@ def read_jsonl(source: Source, tally: Tally) -> Iterator[Records]:
         lines, numbers = block.texts[filled], block.numbers[filled]
         try:
             texts = _all_at_once(lines.data, source.options.column)
-        except (msgspec.DecodeError, UnicodeError, RecursionError):
+        except (msgspec.DecodeError, ValueError, RecursionError):
             texts = None
         if texts is not None and len(texts) == len(lines) and _all_in_braces(lines):
             yield Records(texts, numbers, source)
@@ -77,7 +77,9 @@ def _parse(data: bytes) -> Any:
         # Bytes that are not UTF-8 pass, for the check that all formats share.
         return json.loads(data.decode(errors="surrogateescape"), strict=False)
     except json.JSONDecodeError as error:
-        place = f"line {error.lineno}, " * (error.lineno > 1) + f"column {error.colno}"
+        place = f"column {error.colno}"
+        if error.lineno > 1:
+            place = f"line {error.lineno}, {place}"
         raise ValueError(f"not valid JSON ({error.msg}: {place}).") from None
     except RecursionError:
         raise ValueError(
@@ -92,7 +94,9 @@ def _texts(source: Source, number: int, record: Any, tally: Tally) -> Iterator[t
     elif key not in record:
         keys = ", ".join(map(repr, list(record)[:10])) or "none"
         source.reject(
-            number, f"no key {key!r}; its keys are {keys}. Name one with --column.", tally
+            number,
+            f"no key {key!r}; its keys are {keys}. Name one with --column or --json-keys.",
+            tally,
         )
     else:
         value = "" if record[key] in (None, []) else record[key]

@@ -23,7 +23,7 @@ from sv_utils.corpus.read import Corpus, Inputs, read
 from sv_utils.corpus.report import Example, Part, Prepared
 from sv_utils.corpus.source import Records, Source
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, staged, write_text
+from sv_utils.files import StrPath, refuse_foreign, staged, write_text
 from sv_utils.progress import progress_bar
 from sv_utils.spans import Array, Spans
 
@@ -133,11 +133,7 @@ def _refuse_foreign_files(out: Path) -> None:
     with suppress(OSError, ValueError, LookupError, TypeError):
         report = json.loads((out / REPORT).read_bytes())
         ours = [REPORT, *report["kept"]] if report["written_by"] == _MAKER["written_by"] else []
-    for name in (TRAIN, HELD_OUT, REPORT):
-        if name not in ours and (out / name).exists():
-            raise InputError(
-                f"{out / name} exists, and prepare did not write it. Choose another output."
-            )
+    refuse_foreign(out, [TRAIN, HELD_OUT, REPORT], ours)
 
 
 def _mark_duplicates(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from sv_utils.corpus.filters import FAULT
-from sv_utils.corpus.source import Tally
+from sv_utils.corpus.source import Tally, amount
 
 _SHOWN_CHARACTERS = 80
 
@@ -40,8 +40,7 @@ class Part:
     bytes: int
 
     def __str__(self) -> str:
-        size = f"{self.bytes / 1e6:,.2f} MB" if self.bytes >= 1e5 else f"{self.bytes:,} bytes"
-        return f"{self.documents:,} document{'s' * (self.documents != 1)}, {size}"
+        return amount(self.documents, self.bytes, decimals=2)
 
 
 @dataclass(repr=False)

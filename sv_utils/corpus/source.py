@@ -71,7 +71,6 @@ class Tally:
         del self.bad_examples[_EXAMPLES:]
 
     def __str__(self) -> str:
-        size = f"{self.bytes / 1e6:,.1f} MB" if self.bytes >= 1e5 else f"{self.bytes:,} bytes"
         changes = {
             "Empty documents skipped": self.empty,
             "Documents composed to NFC": self.composed,
@@ -79,7 +78,7 @@ class Tally:
             "Byte-order marks dropped": self.byte_order_marks,
             "Bad records skipped": self.bad,
         }
-        lines = [f"Read {self.documents:,} document{'s' * (self.documents != 1)}, {size}."]
+        lines = [f"Read {amount(self.documents, self.bytes)}."]
         lines += [f"{label}: {count:,}." for label, count in changes.items() if count]
         return "\n".join(lines + [f"  {example}" for example in self.bad_examples])
 
@@ -159,6 +158,12 @@ class Records(NamedTuple):
     texts: Spans
     numbers: Array  # the line or record that each text came from
     source: Source
+
+
+def amount(documents: int, size: int, decimals: int = 1) -> str:
+    """As in "1,200 documents, 3.4 MB"."""
+    shown = f"{size / 1e6:,.{decimals}f} MB" if size >= 1e5 else f"{size:,} bytes"
+    return f"{documents:,} document{'s' * (documents != 1)}, {shown}"
 
 
 def to_utf8(text: str) -> bytes:

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain, islice
 
+from sv_utils.corpus.clean import encoding_fault
 from sv_utils.corpus.source import MAX_DOCUMENT_BYTES, Records, Source, Tally
 from sv_utils.corpus.text import gather, line_blocks
 from sv_utils.errors import InputError
@@ -67,10 +68,11 @@ def _cells(source: Source, tally: Tally) -> Iterator[tuple[int, bytes]]:
         if width <= len(row) <= widest and not any(row[len(header) :]):
             yield number, row[column].encode(errors="surrogateescape")
         elif any(cell.strip() for cell in row):
-            cause = f"the row has {len(row)} cells and the header {len(header)}."
-            source.reject(
-                number, f"{cause} Put text with {delimiter!r} or line breaks in quotes.", tally
+            cause = (
+                f"the row has {len(row)} cells and the header {len(header)}. Put text with "
+                f"{delimiter!r} or line breaks in quotes. If this is no table, use --format text."
             )
+            source.reject(number, cause, tally)
 
 
 def _holds_rows(row: list[str], width: int) -> bool:
@@ -91,6 +93,12 @@ def _find_header(source: Source, top: list[str]) -> tuple[int, str, list[str], i
             is_first = all(sum(map(bool, row)) < sum(map(bool, header)) for row in above)
             if column is not None and len(header) > 1 and is_first:
                 return number, delimiter, header, column
+    for number, line in enumerate(top, 1):  # another encoding can hide the column's name
+        try:
+            line.encode(errors="surrogateescape").decode()
+        except UnicodeDecodeError as error:
+            cause = encoding_fault(error.object, error.start, source)
+            raise InputError(f"{source.where(number)}: {cause}") from None
     raise InputError(
         f"{source.where(1)}: no column is named {source.options.column!r}. The first line is "
         f"{top[0].strip()[:200]!r}. Name the column with --column, or add a header line."

@@ -67,7 +67,7 @@ def all_exercises() -> dict[str, Exercise]:
 
 
 def check(function: Callable[..., Any], name: str | None = None) -> "Feedback":
-    """Run the learner's function on the cases of the exercise with the same name. Never raises."""
+    """Run the learner's function on the cases of the exercise with the same name."""
     name = name or getattr(function, "__name__", "")
     if name not in all_exercises():
         raise InputError(
@@ -89,10 +89,9 @@ def check(function: Callable[..., Any], name: str | None = None) -> "Feedback":
         except _Endless:
             outcome = "did not finish. Is there a loop that never ends?"
         except Exception as error:
-            line = traceback.extract_tb(error.__traceback__)[-1].line
-            outcome = f"raised    {type(error).__name__}: {error}" + f"\n  at        {line}" * bool(
-                line
-            )
+            outcome = f"raised    {type(error).__name__}: {error}"
+            if line := traceback.extract_tb(error.__traceback__)[-1].line:
+                outcome += f"\n  at        {line}"
         call = f"{name}({', '.join(map(_short, case.arguments))})"
         failures.append(f"{call}\n  {outcome}\n  expected  {expected}\n  why       {case.why}")
     started = unanswered < sum(case.expected is not None for case in task.cases)

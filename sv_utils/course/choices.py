@@ -47,7 +47,8 @@ def choose(language: str | None = None, *, file: StrPath | None = None, **readin
 def saved_choice() -> dict[str, Any]:
     try:
         choice = json.loads((work_folder() / _CHOICE_FILE).read_bytes())
-        return {"language": choice["language"], **choice}
+        needed = ["language"] if choice["language"] else ["language", "file", "reading"]
+        return {key: choice[key] for key in needed}
     except FileNotFoundError:
         return {"language": "sv"}
     except (ValueError, LookupError, TypeError) as error:

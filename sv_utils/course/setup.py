@@ -8,7 +8,7 @@ from importlib import import_module
 
 import sv_utils
 from sv_utils.course.choices import work_folder
-from sv_utils.errors import InputError
+from sv_utils.errors import InputError, how_to_install
 from sv_utils.files import staged_file
 
 _LIBRARIES = ("tokenizers", "numba", "pandas", "matplotlib.pyplot", "ipywidgets")
@@ -20,9 +20,8 @@ def check_setup() -> None:
         try:
             import_module(name)
         except ImportError as error:
-            raise InputError(
-                f"{name} does not load ({error}). Run: pip install -r requirements.txt"
-            ) from error
+            cure = how_to_install("--force-reinstall " + name.partition(".")[0])
+            raise InputError(f"{name} does not load ({error}). {cure}") from error
     print("✓ The libraries load.")
     with staged_file(work_folder() / "write_test"):
         print("✓ Your work folder can be written to.")
@@ -31,7 +30,7 @@ def check_setup() -> None:
         raise InputError("GPT-2's files in dataset/GPT2 are damaged. Fetch the course again.")
     print("✓ GPT-2's tokenizer is here, so the core labs need no network.")
     if sv_utils.train(["hej hej"], vocab_size=258).merges != [("e", "j")]:
-        raise InputError("The trainer gives a wrong result. Run: pip install --upgrade numba")
+        raise InputError(f"The trainer gives a wrong result. {how_to_install('--upgrade numba')}")
     print("✓ The trainer works.")
 
 

@@ -11,8 +11,8 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from sv_utils.errors import InputError
-from sv_utils.shards.worker import MORE_MEMORY, Failure, Job, Lost
+from sv_utils.errors import InputError, how_to_install
+from sv_utils.shards.worker import MORE_MEMORY, Failure, Job
 
 log = logging.getLogger("sv_utils")
 
@@ -35,7 +35,7 @@ class Dask:
             self.client = self._distributed.Client(
                 scheduler, timeout=wait_seconds, set_as_default=False
             )
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, TypeError) as error:
             raise InputError(
                 f"No Dask scheduler answers at {scheduler} ({error}). Use the address that "
                 "`dask scheduler` prints, such as tcp://127.0.0.1:8786."
@@ -64,7 +64,7 @@ class Dask:
                 cause = f"It ran out of memory: Dask stopped its worker {deaths}."
             else:
                 cause = f"Its worker died {deaths}. Often the system has run out of memory."
-            raise Lost(Failure(cause, MORE_MEMORY, log="the output of `dask worker`")) from error
+            return Failure(cause, MORE_MEMORY, log="the output of `dask worker`")
 
     def _over_budget(self, worker: str) -> bool:
         """A worker's nanny knows why it ended, but answers only once the worker is restarted."""
@@ -147,12 +147,10 @@ class Slurm:
         return _Explained(submitted, partial(self._result, submitted))
 
     def _result(self, submitted: Any) -> Failure | None:
-        error = None
-        try:
+        failure = None
+        with suppress(self._submitit.core.utils.UncompletedJobError):
             if (failure := submitted.result()) is None:
                 return None
-        except self._submitit.core.utils.UncompletedJobError as raised:
-            error = raised
         file, state = submitted.paths.stdout, submitted.get_info().get("State", "")
         text = file.read_text(encoding="utf-8", errors="replace") if file.exists() else ""
         # The accounts may lag behind the log. And the signal that the time is up can surface as
@@ -163,12 +161,12 @@ class Slurm:
         elif state == "TIMEOUT" or re.search("this job is timed-out|DUE TO TIME LIMIT", text):
             cause = f"It ran out of time. The limit was {self.minutes:g} min."
             failure = Failure(cause, "Raise --job-minutes, or use more --shards.")
-        elif error:
+        elif failure is None:
             ending = "\n    ".join(text.strip().splitlines()[-3:]) or "It left no log."
             cause = f"Job {submitted.job_id} ended as {state or 'failed'}.\n    {ending}"
             advice = "Check that every node sees this Python, the input and the output folder."
             failure = Failure(cause, advice, retry=True)
-        raise Lost(failure._replace(log=str(file))) from error
+        return failure._replace(log=str(file))
 
 
 class _Explained:
@@ -182,6 +180,4 @@ def _library(name: str) -> ModuleType:
     try:
         return import_module(name)
     except ModuleNotFoundError as error:
-        raise InputError(
-            f'This needs {name}. In the course folder, run: pip install -e ".[further]"'
-        ) from error
+        raise InputError(f"This needs {name}. {how_to_install(name)}") from error

@@ -1,7 +1,9 @@
 """Encode block by block. `tokenizers` sees each distinct run once; a kernel copies the rest."""
 
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future
+from typing import Protocol
 
 import numpy as np
 
@@ -17,10 +19,18 @@ _MOST_RUNS, _MOST_RUN_BYTES = 2**19, 6 * 2**20
 _STRIDE = 4  # most runs have no more ids than this, and copying four costs the same as one
 
 
+class Encodes(Protocol):
+    """A `Tokenizer`, or one of another family."""
+
+    def encode_many(self, texts: Sequence[str], allow_special: bool) -> tuple[Array, Array]: ...
+
+    def cuts_at_spaces(self, allow_special: bool) -> bool: ...
+
+
 class BlockEncoder:
     """Call it from any thread: texts → (their ids end to end, the number of ids in each)."""
 
-    def __init__(self, tokenizer: Tokenizer, allow_special: bool = False) -> None:
+    def __init__(self, tokenizer: Encodes, allow_special: bool = False) -> None:
         self._tokenizer, self._allow_special = tokenizer, allow_special
         self._by_runs = tokenizer.cuts_at_spaces(allow_special)
         self._token_sizes = _token_sizes(tokenizer)
@@ -90,7 +100,7 @@ def _remembered(
     return offsets, ids
 
 
-def _token_sizes(tokenizer: Tokenizer) -> Array | None:
+def _token_sizes(tokenizer: Encodes) -> Array | None:
     """The bytes of text behind each id, if the tokenizer neither changes nor drops any."""
     if not isinstance(tokenizer, Tokenizer) or tokenizer.normalizer:
         return None

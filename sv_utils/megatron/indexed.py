@@ -70,11 +70,10 @@ class IndexedDataset:
 
     def _map_data(self, file: Path) -> None:
         size = file.stat().st_size
-        expected = (
-            len(self)
-            and int(self.sequence_pointers[-1])
-            + int(self.sequence_lengths[-1]) * self.dtype.itemsize
-        )
+        expected = 0
+        if len(self):
+            last_size = int(self.sequence_lengths[-1]) * self.dtype.itemsize
+            expected = int(self.sequence_pointers[-1]) + last_size
         if size != expected or size % self.dtype.itemsize:
             raise self._damaged(f"the .bin has {size:,} bytes and the .idx describes {expected:,}")
         if not size:

@@ -53,7 +53,7 @@ def inspect(
     """Statistics and evenly spaced samples. A damaged dataset raises an error that says how."""
     if samples < 0:
         raise InputError("The number of samples cannot be negative.")
-    if tokenizer is not None and not isinstance(tokenizer, Tokenizer):
+    if tokenizer is not None:
         tokenizer = Tokenizer.load(tokenizer)
     dataset = IndexedDataset(prefix)
     dataset.check_index()

@@ -4,8 +4,9 @@ import logging
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from sv_utils.megatron.layout import dtype_for, writing
 from sv_utils.shards import Cluster, Executor, jobs_on
 from sv_utils.spans import Array, Spans
 from sv_utils.tokenizer import Tokenizer
+
+if TYPE_CHECKING:
+    from sv_utils.shards.jobs import Jobs
 
 log = logging.getLogger("sv_utils")
 
@@ -94,22 +98,21 @@ def preprocess(
         not corpus.sources or any(s.format in ("text", "xml") for s in corpus.sources)
     ):
         raise InputError("Several keys need JSONL or a table, and this input is plain text.")
+    if transform and executor is not None:
+        raise InputError(
+            "transform= sees every document in order, which shards cannot promise. Apply your "
+            "function first and save the result, or leave out the executor."
+        )
     prefixes = _prefixes(output_prefix, keys, "sentence" if split_sentences else "document")
     encoding = Encoding(
-        tokenizer if isinstance(tokenizer, Tokenizer) else Tokenizer.load(tokenizer),
+        Tokenizer.load(tokenizer),
         append_eod, lang if split_sentences else None, transform, allow_special, template,
     )  # fmt: skip
     datasets = {}
     with staged_datasets(prefixes, corpus.paths) as scratch, jobs_on(executor, prefixes[0]) as jobs:
         for key, prefix in zip(keys, prefixes, strict=True):
             column = corpus if key == corpus.options.column else read(corpus, column=key)
-            target = scratch / prefix.name
-            if jobs:
-                from sv_utils.shards.datasets import write_in_shards
-
-                written = write_in_shards(jobs, encoding, column, target, workers, progress)
-            else:
-                written = encoding.write(column, target, workers, progress)
+            written = encoding.write(column, scratch / prefix.name, workers, progress, jobs)
             column.require_documents()
             if not written.documents:
                 raise InputError("Your function left no document, so there is nothing to write.")
@@ -155,30 +158,35 @@ class Encoding:
         if self.sentence_language is not None:
             self.sentences("")  # an unknown language is refused before the long work
 
-    def write(self, corpus: Corpus, prefix: Path, workers: int | None, progress: bool) -> Written:
-        # The user's function may count on order, or keep state.
-        workers = 1 if self.transform else workers
-        encoder = BlockEncoder(self.tokenizer, self.allow_special)
-        around = self.tokenizer.template() if self.template else ([], [])
-        dtype, special_strings = dtype_for(len(self.tokenizer)), 0
-        with writing(prefix, dtype) as writer:
-            for block in corpus.map(
-                lambda records: self.encode(records, encoder, around, dtype),
-                workers,
-                "Encoding" if progress else None,
-            ):
-                if block:
+    def write(
+        self,
+        corpus: Corpus,
+        prefix: Path,
+        workers: int | None,
+        progress: bool = False,
+        jobs: "Jobs | None" = None,
+    ) -> Written:
+        """Encode here, or let each of `jobs` write a small dataset and join those in order."""
+        label, special_strings = "Encoding" if progress else None, 0
+        with writing(prefix, dtype := dtype_for(len(self.tokenizer))) as writer:
+            if jobs:
+                for folder, summary in jobs.over_corpus(self._write_shard, corpus, workers, label):
+                    writer.append(folder / "shard")
+                    special_strings += summary["special_strings"]
+            else:
+                encoder = BlockEncoder(self.tokenizer, self.allow_special)
+                around = self.tokenizer.template() if self.template else ([], [])
+                encode = partial(self.encode, encoder=encoder, around=around, dtype=dtype)
+                # The user's function may count on order, or keep state.
+                blocks = corpus.map(encode, 1 if self.transform else workers, label)
+                for block in filter(None, blocks):
                     writer.add(block.ids, block.lengths, block.document_ends)
                     special_strings += block.special_strings
-        return Written(
-            prefix,
-            dtype.name,
-            writer.documents,
-            writer.sequences,
-            writer.tokens,
-            special_strings,
-            corpus.tally,
-        )
+        sizes = writer.documents, writer.sequences, writer.tokens
+        return Written(prefix, dtype.name, *sizes, special_strings, corpus.tally)
+
+    def _write_shard(self, shard: Corpus, folder: Path, threads: int) -> dict[str, int]:
+        return {"special_strings": self.write(shard, folder / "shard", threads).special_strings}
 
     def encode(
         self,

@@ -1,15 +1,14 @@
 """Work on a corpus in shards, through anything that has the `submit` of `concurrent.futures`.
 
-plan.py cuts the shards and jobs.py runs them. counts.py and datasets.py say what a job does and
-join the results. None of them is imported until an executor is given.
+plan.py cuts the shards, jobs.py hands them out, and worker.py runs one. None of them is imported
+until an executor is given.
 """
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from numbers import Integral
 from typing import TYPE_CHECKING, Any, Protocol
 
-from sv_utils.errors import InputError
+from sv_utils.errors import InputError, require_count
 from sv_utils.files import StrPath
 
 if TYPE_CHECKING:
@@ -37,9 +36,8 @@ class Cluster:
                 f"A {type(self.executor).__name__} is not an executor: it has no submit. "
                 "Give a Dask client, or Dask(...) or Slurm(...) from sv_utils.further.cluster."
             )
-        shards = 1 if self.shards is None else self.shards
-        if not isinstance(shards, Integral) or not 1 <= shards <= MAX_SHARDS:
-            raise InputError(f"The number of shards must be 1 to {MAX_SHARDS:,}, not {shards}.")
+        if self.shards is not None:
+            require_count("The number of shards", self.shards, MAX_SHARDS)
 
 
 class JobFailed(InputError):
@@ -52,6 +50,6 @@ def jobs_on(
     """Gives None without an executor. Finished shards stay on disk until the block ends well."""
     if executor is None:
         return nullcontext()
-    from sv_utils.shards.jobs import Jobs
+    from sv_utils.shards.jobs import running
 
-    return Jobs(executor if isinstance(executor, Cluster) else Cluster(executor), output)
+    return running(executor if isinstance(executor, Cluster) else Cluster(executor), output)

@@ -1,11 +1,11 @@
 """Word counts on a cluster: each job counts a shard, and more jobs add the counts up in a tree."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
-from sv_utils.bpe.count import Splitter, WordCounts, count_words
 from sv_utils.corpus.read import Corpus
 from sv_utils.shards.jobs import Jobs
 from sv_utils.shards.worker import Summary
@@ -14,13 +14,16 @@ from sv_utils.spans.table import SpanTable
 
 FAN_IN = 16  # how many tables one job adds up
 
+Counted = tuple[Spans, Array, int]  # words, their counts, and the number of special strings
+
 
 def count_in_shards(
-    jobs: Jobs, corpus: Corpus, splitter: Splitter, workers: int | None, progress: bool
-) -> WordCounts:
+    jobs: Jobs, count: Callable[..., Counted], corpus: Corpus, workers: int | None, progress: bool
+) -> Counted:
+    """What `count(corpus, workers=workers)` gives on one machine."""
     label = "Counting" if progress else None
     total, tables, special_strings = SpanTable(2**18), [], 0
-    results = jobs.over_corpus(partial(_count, splitter), corpus, workers, label)
+    results = jobs.over_corpus(partial(_count, count), corpus, workers, label)
     for number, (table, summary) in enumerate(results):
         special_strings += summary["special_strings"]
         if number < FAN_IN:  # we are only waiting, and with few shards this saves the tree
@@ -33,11 +36,11 @@ def count_in_shards(
         tables = [table for table, _ in sums]
     for table in tables:
         _add(total, table)
-    return WordCounts(total.texts(), total.counts, special_strings)
+    return total.texts(), total.counts, special_strings
 
 
-def _count(splitter: Splitter, shard: Corpus, folder: Path, threads: int) -> Summary:
-    words, counts, special_strings = count_words(shard, splitter, workers=threads)
+def _count(count: Callable[..., Counted], shard: Corpus, folder: Path, threads: int) -> Summary:
+    words, counts, special_strings = count(shard, workers=threads)
     _save(folder, words, counts)
     return {"special_strings": special_strings}
 

@@ -12,65 +12,59 @@ import shutil
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import asdict, replace
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from heapq import heappop, heappush
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
-from filelock import FileLock, Timeout
-
 from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Tally
-from sv_utils.errors import InputError
-from sv_utils.files import StrPath
+from sv_utils.errors import require_count
+from sv_utils.files import StrPath, claimed
 from sv_utils.progress import progress_bar
 from sv_utils.shards import Cluster, JobFailed
 from sv_utils.shards.plan import Shard, plan
-from sv_utils.shards.worker import Failure, Job, Lost, Summary, Task, summary_of, versions
+from sv_utils.shards.worker import Failure, Job, Summary, Task, named, summary_of, versions
 
 log = logging.getLogger("sv_utils")
 
 ATTEMPTS = 3
 MOST_SUBMITTED = 256  # clusters limit how many jobs one user may have in the queue
+MOST_THREADS = 1024
 
 
-class Jobs:
-    """The jobs of one run, and the folder on shared storage where their results wait."""
-
-    def __init__(self, cluster: Cluster, output: StrPath | None) -> None:
-        self.cluster = cluster
-        output = Path(output or "sv-utils").expanduser().absolute()
-        self.folder = output.with_name(f".{output.name}.shards")
-        if cluster.folder:  # runs with different outputs may share it
-            name = f".{output.name}-{_hash(output)[:8]}.shards"
-            self.folder = Path(cluster.folder).expanduser().absolute() / name
-        self._lock = FileLock(self.folder / "lock", blocking=False)
-        self._queues: list[_Queue] = []
-
-    def __enter__(self) -> "Jobs":
+@contextmanager
+def running(cluster: Cluster, output: StrPath | None) -> Iterator["Jobs"]:
+    """The jobs of one run. Their folder goes when the run ends well, or leaves nothing to reuse."""
+    output = Path(output or "sv-utils").expanduser().absolute()
+    folder = output.with_name(f".{output.name}.shards")
+    if cluster.folder:  # runs with different outputs may share it
+        name = f".{output.name}-{_hash(output)[:8]}.shards"
+        folder = Path(cluster.folder).expanduser().absolute() / name
+    with claimed(folder, "name another folder with --shard-folder"):
+        folder.mkdir(exist_ok=True)
         try:
-            self.folder.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"Another run keeps its shards in {self.folder}. Wait, or name another folder "
-                "with --shard-folder."
-            ) from None
-        except OSError as error:
-            raise InputError(
-                f"Cannot write in {self.folder.parent}: {error.strerror}. Name another folder "
-                "with --shard-folder."
-            ) from error
-        return self
+            with ExitStack() as cancelling:
+                yield Jobs(cluster, folder, cancelling)
+        except JobFailed:
+            raise  # its report names the folder, which also holds the logs
+        except BaseException:
+            if finished := sum(map(bool, map(summary_of, folder.iterdir()))):
+                log.warning(f"Jobs kept: {_kept(finished, folder)}")
+            else:
+                shutil.rmtree(folder, ignore_errors=True)
+            raise
+        shutil.rmtree(folder, ignore_errors=True)
 
-    def __exit__(self, error: object, *_: object) -> None:
-        for queue in self._queues:
-            queue.cancel()
-        self._lock.release()
-        if error is None or not any(self.folder.glob("*.task")):
-            shutil.rmtree(self.folder, ignore_errors=True)
+
+@dataclass
+class Jobs:
+    cluster: Cluster
+    folder: Path  # on shared storage, where results wait
+    cancelling: ExitStack
 
     def over_corpus(
         self, task: Task, corpus: Corpus, workers: int | None, progress: str | None
@@ -93,8 +87,8 @@ class Jobs:
         self, task: Task, items: Sequence[Any], kind: str, workers: int | None, progress: str | None
     ) -> Iterator[tuple[Path, Summary]]:
         """Yield each item's result folder and summary, in order, as soon as it is there."""
-        if workers is not None and workers < 1:
-            raise InputError(f"The number of workers must be 1 or more, not {workers}.")
+        threads = 1 if workers is None else workers
+        require_count("The number of workers", threads, MOST_THREADS)
         pickled, ours = _pickled(task), versions()
         task_file = self.folder / f"{_hash(pickled, ours)}.task"
         (self.folder / "new").write_bytes(pickled)
@@ -106,14 +100,14 @@ class Jobs:
                 item=_pickled(item),
                 result=self.folder / _hash(task_file.name, item),
                 log=self.folder / f"{kind}-{number}.log",
-                threads=workers or 1,
+                threads=threads,
                 versions=ours,
                 attempt="",
             )
             for number, item in enumerate(items, 1)
         ]
         queue = _Queue(self.cluster, jobs)
-        self._queues.append(queue)
+        self.cancelling.callback(queue.cancel)
         if finished := len(jobs) - len(queue.waiting):
             log.warning(f"Resuming: {finished:,} of {len(jobs):,} {kind}s are already finished.")
         with progress_bar(progress or "", len(jobs), f" {kind}s", bool(progress)) as bar:
@@ -133,25 +127,27 @@ _UNSEEN = Failure(
 
 
 class _Queue:
-    """Jobs by number. Each is waiting, running, failed or finished."""
+    """Jobs by number. Each is waiting (in a heap), running, failed or finished."""
 
     def __init__(self, cluster: Cluster, jobs: list[Job]) -> None:
         self.executor, self.jobs, self.began = cluster.executor, jobs, time.monotonic()
-        self.waiting = {n for n, job in enumerate(jobs) if summary_of(job.result) is None}
+        self.waiting = [n for n, job in enumerate(jobs) if summary_of(job.result) is None]
         self.running: dict[int, Any] = {}
         self.failed: dict[int, Failure] = {}
         self.tries = Counter[int]()
+        self.room = MOST_SUBMITTED
         for number in self.waiting:
             shutil.rmtree(jobs[number].result, ignore_errors=True)  # there, but damaged
 
     def wait_for(self, number: int) -> Failure | None:
+        """Call it for each job in order."""
         # Asking is all that the futures of Python, Dask and submitit have in common.
-        while number in self.waiting or number in self.running:
-            # The earlier shards may still finish, so the fault reported is the corpus's first.
-            end = min(self.failed, default=len(self.jobs))
-            room = MOST_SUBMITTED - len(self.running)
-            for ready in sorted(n for n in self.waiting if n < end)[:room] if room else []:
-                self._submit(ready)
+        while self.waiting[:1] == [number] or number in self.running:
+            while self.waiting and len(self.running) < self.room:
+                # After a fault only earlier shards go on, so that we report the corpus's first.
+                if self.waiting[0] > min(self.failed, default=len(self.jobs)):
+                    break
+                self._submit_first()
             done = [n for n, future in self.running.items() if future.done()]
             for n in done:
                 self._collect(n)
@@ -164,28 +160,30 @@ class _Queue:
             with suppress(Exception):  # the fault that brought us here is the one to report
                 future.cancel()
 
-    def _submit(self, number: int) -> None:
-        self.waiting.remove(number)
+    def _submit_first(self) -> None:
+        number = self.waiting[0]
         try:
             job = replace(self.jobs[number], attempt=uuid4().hex)
             self.running[number] = self.executor.submit(job)
-        except Exception as error:
-            advice = "Check that the executor is running and allows such a job, or start a new one."
-            self._fail(number, Failure(f"It could not be submitted. {_named(error)}", advice))
-        else:
             self.tries[number] += 1
+        except Exception as error:
+            if self.running:  # perhaps the queue is full, so ask again when a job has ended
+                self.room = len(self.running)
+                return
+            advice = "Check that the executor is running and allows such a job, or start a new one."
+            self._fail(number, Failure(f"It could not be submitted. {named(error)}", advice))
+        heappop(self.waiting)
 
     def _collect(self, number: int) -> None:
+        self.room = MOST_SUBMITTED
         try:
             failure = self.running.pop(number).result()
-        except Lost as lost:
-            failure = lost.args[0]
         except Exception as error:
             advice = (
                 "Check that every worker has sv-utils and sees the input under the same path. "
                 "A worker that is killed has often run out of memory: then use more --shards."
             )
-            failure = Failure(_named(error), advice, retry=True)
+            failure = Failure(named(error), advice, retry=True)
         if failure:
             self._fail(number, failure)
 
@@ -194,7 +192,7 @@ class _Queue:
         job.note(f"failed: {failure.cause}")
         if failure.retry and self.tries[number] < ATTEMPTS:
             log.warning(f"Running {job.name} again. {failure.cause.splitlines()[0]}")
-            self.waiting.add(number)
+            heappush(self.waiting, number)
         else:
             self.failed[number] = failure
 
@@ -206,24 +204,25 @@ def _on_corpus(task: Task, shard: Shard, folder: Path, threads: int) -> Summary:
 
 
 def _report(job: Job, item: Any, failure: Failure, tries: int, jobs: list[Job]) -> str:
-    lines = [f"{job.name.capitalize()} failed" + f" {tries} times" * (tries > 1) + "."]
-    cause = failure.cause
+    times = f" {tries} times" if tries > 1 else ""
+    lines, cause = [f"{job.name.capitalize()} failed{times}."], failure.cause
     if isinstance(item, Shard):
         lines.append(f"Input: {item}")
         cause = item.with_line_numbers(cause)
-    finished = sum(each.result.exists() for each in jobs)
     lines += [
         f"Cause: {cause}",
-        f"Log:   {job.log}" + f" and {failure.log}" * bool(failure.log),
+        f"Log:   {job.log} and {failure.log}" if failure.log else f"Log:   {job.log}",
         f"Try:   {failure.advice}",
-        f"Kept:  {finished:,} finished, in {job.result.parent}. The next run reuses them unless "
-        "the input or the options change. To give up, delete that folder.",
+        f"Kept:  {_kept(sum(each.result.exists() for each in jobs), job.result.parent)}",
     ]
     return "\n  ".join(lines)
 
 
-def _named(error: BaseException) -> str:
-    return f"{type(error).__name__}: {error}".strip()
+def _kept(finished: int, folder: Path) -> str:
+    return (
+        f"{finished:,} finished, in {folder}. The next run reuses them unless "
+        "the input or the options change. To give up, delete that folder."
+    )
 
 
 def _pickled(value: Any) -> bytes:

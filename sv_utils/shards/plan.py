@@ -1,5 +1,6 @@
 """A corpus → shards of about the same size. No document is ever cut."""
 
+import logging
 import mmap
 import re
 from collections.abc import Iterator
@@ -10,6 +11,8 @@ from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Source, Tally
 from sv_utils.corpus.text import line_blocks
 from sv_utils.errors import InputError
+
+log = logging.getLogger("sv_utils")
 
 SHARD_BYTES = 256 * 10**6  # enough work to make the start of a job a small part of it
 MOST_DEFAULT_SHARDS = 1000
@@ -31,7 +34,8 @@ class Part(Source):
 
     def where(self, number: int) -> str:
         # A worker cannot know how many lines came before. `Shard.with_line_numbers` adds them.
-        return f"{self.path}, {self.unit} {number}" + f" after byte {self.start}" * bool(self.start)
+        place = super().where(number)
+        return f"{place} after byte {self.start}" if self.start else place
 
 
 @dataclass
@@ -39,6 +43,13 @@ class Shard:
     parts: list[Part]
 
     def corpus(self) -> Corpus:
+        """For a worker. Its machine may have a copy of its own under the same path."""
+        for part in self.parts:
+            if (size := part.path.stat().st_size) != part.size:
+                raise InputError(
+                    f"{part.path} has {size:,} bytes on this worker, but had {part.size:,} where "
+                    "the run was started. Every machine must see the same file."
+                )
         corpus = Corpus([], self.parts[0].options)
         corpus.sources = [replace(part) for part in self.parts]  # reading changes a source
         return corpus
@@ -61,7 +72,7 @@ class Shard:
     def __str__(self) -> str:
         first, others = self.parts[0], len(self.parts) - 1
         which = f", bytes {first.start:,} to {first.stop:,}" if first.stop else ""
-        return f"{first.path}{which}" + f", and {others:,} more" * bool(others)
+        return f"{first.path}, and {others:,} more" if others else f"{first.path}{which}"
 
 
 def plan(corpus: Corpus, wanted: int | None = None) -> list[Shard]:
@@ -88,6 +99,12 @@ def plan(corpus: Corpus, wanted: int | None = None) -> list[Shard]:
         else:
             shards.append(Shard([file]))
             room = aim - file.size
+    largest = max(files, key=lambda file: file.size)
+    if largest.size >= 2 * aim and not _boundary(largest):
+        log.warning(
+            f"{largest.path} is one large job, however many --shards you ask for: only plain "
+            "UTF-8 text and JSONL can be cut. Unpack it, or store it as many files."
+        )
     return shards
 
 

@@ -8,11 +8,13 @@ import shutil
 import traceback
 import unicodedata
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
+from uuid import uuid4
 
 from sv_utils import __version__
 from sv_utils.errors import InputError
@@ -32,10 +34,6 @@ class Failure(NamedTuple):
     log: str = ""  # the scheduler's own, if it keeps one
 
 
-class Lost(Exception):
-    """For an executor's `result` to raise, with a `Failure`, when it knows why a job ended."""
-
-
 @dataclass(frozen=True)
 class Job:
     name: str
@@ -45,7 +43,7 @@ class Job:
     log: Path
     threads: int
     versions: str
-    attempt: str  # unique, so that two tries share no file and Dask does not take them for one
+    attempt: str  # unique, or Dask would take two tries for one
 
     def __call__(self) -> Failure | None:
         if not self.task_file.exists():
@@ -67,17 +65,25 @@ class Job:
                 return Failure(str(error), "Mend that, and run again.")
             if isinstance(error, MemoryError):
                 return Failure("It ran out of memory.", MORE_MEMORY)
+            if isinstance(error, OSError):
+                advice = (
+                    f"Check that {platform.node()} sees the input under the same path, and that "
+                    f"it can write in {self.result.parent} and has room there."
+                )
+                return Failure(named(error), advice, retry=True)
             raise
         self.note("finished")
         return None
 
     def note(self, message: str) -> None:
-        with self.log.open("a", encoding="utf-8", errors="backslashreplace", newline="\n") as log:
-            log.write(f"{datetime.now():%Y-%m-%d %H:%M:%S} {self.name}: {message}\n")
+        line = f"{datetime.now():%Y-%m-%d %H:%M:%S} {self.name}: {message}\n"
+        with suppress(OSError), self.log.open("ab") as log:  # a full disk must still be reported
+            log.write(line.encode(errors="backslashreplace"))
 
     def _work(self) -> None:
         task: Task = pickle.loads(self.task_file.read_bytes())
-        scratch = self.result.with_suffix(f".{self.attempt}")
+        # Dask reruns this very job when its worker dies, and the dead one's folder is still there.
+        scratch = self.result.with_suffix(f".{uuid4().hex}")
         scratch.mkdir()
         try:
             summary = task(pickle.loads(self.item), scratch, self.threads)
@@ -98,6 +104,10 @@ def summary_of(result: Path) -> Summary | None:
         return summary if summary["sizes"] == _sizes(result) else None
     except (OSError, ValueError):
         return None
+
+
+def named(error: BaseException) -> str:
+    return f"{type(error).__name__}: {error}".strip()
 
 
 def versions() -> str:

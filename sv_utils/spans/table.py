@@ -27,7 +27,7 @@ class SpanTable:
         self._allocate(capacity, 16 * capacity)
 
     def _allocate(self, capacity: int, store_size: int) -> None:
-        self._slots = np.full(2 * capacity, _EMPTY, np.int32)  # a power of two
+        self._slots = np.full(2 << (capacity - 1).bit_length(), _EMPTY, np.int32)  # a power of two
         self._entries = np.empty(capacity, _ENTRY)
         self._store = np.empty(store_size + len(PADDING), np.uint8)
         self._size = self.stored_bytes = 0

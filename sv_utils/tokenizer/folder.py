@@ -29,7 +29,7 @@ _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 def read_spec(source: StrPath) -> tuple[Spec, Spec]:
     """The contents of `tokenizer.json` and `tokenizer_config.json`, or their equivalent."""
     path = locate(source)
-    folder = path if path.is_dir() else path.parent
+    folder = folder_of(path)
     config_file = folder / "tokenizer_config.json"
     config = read_json(config_file) if config_file.is_file() else {}
     if (folder / "chat_template.jinja").is_file():
@@ -82,6 +82,10 @@ def locate(source: StrPath) -> Path:
         ) from error
 
 
+def folder_of(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
 def read_id_map(path: Path) -> dict[int, int] | None:
     if not path.is_file():
         return None
@@ -96,7 +100,7 @@ def files_of(source: object) -> list[Path]:
     if not isinstance(source, str | PathLike):
         return []
     path = locate(source)
-    beside = (path if path.is_dir() else path.parent).iterdir()
+    beside = folder_of(path).iterdir()
     return [f for f in beside if f.is_file() and (f == path or f.suffix in (".json", ".txt"))]
 
 

@@ -1,6 +1,5 @@
 """A byte-level BPE tokenizer: a vocabulary, a list of merges and a split pattern."""
 
-import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
@@ -8,18 +7,16 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
 from sv_utils.spans import Array
 from sv_utils.tokenizer import patterns
-from sv_utils.tokenizer.alphabet import SYMBOL_OF_BYTE, from_symbols
-from sv_utils.tokenizer.encoder import Encoder
+from sv_utils.tokenizer.alphabet import ALPHABET, BYTE_OF_SYMBOL, SYMBOL_OF_BYTE, from_symbols
+from sv_utils.tokenizer.encoder import Encoder, ManyEncoder
 from sv_utils.tokenizer.folder import (
     END_OF_TEXT,
     LOOKS_SPECIAL,
-    added_token,
+    folder_of,
     locate,
     read_id_map,
     read_spec,
@@ -28,9 +25,9 @@ from sv_utils.tokenizer.folder import (
 from sv_utils.tokenizer.patterns import Spec
 from sv_utils.tokenizer.saving import ID_MAP, staged_folder, write_files
 from sv_utils.tokenizer.spec import from_spec, to_spec
+from sv_utils.tokenizer.splitter import Step, splitter
 
-_SEPARATOR = "\ufdd0"  # a code point that Unicode sets aside for use inside programs
-_PIECES_AT_ONCE = 4096
+_CHECKED_AT_ONCE = 4096
 
 
 @dataclass(eq=False, repr=False)
@@ -50,12 +47,14 @@ class Tokenizer:
     training: Any = None  # a `TrainingReport`, on a tokenizer that was just trained
 
     @classmethod
-    def load(cls, source: StrPath) -> "Tokenizer":
+    def load(cls, source: "StrPath | Tokenizer") -> "Tokenizer":
         """From `"gpt2"`, a name on the Hugging Face Hub, a folder, or a tokenizer.json."""
+        if isinstance(source, Tokenizer):
+            return source
         path = locate(source)
         spec, config = read_spec(path)
         name = Path(source).name or "tokenizer"
-        fields, id_map = from_spec(spec, str(source)), read_id_map(path / ID_MAP)
+        fields, id_map = from_spec(spec, str(source)), read_id_map(folder_of(path) / ID_MAP)
         return cls(**fields, config=config, old_to_new_ids=id_map, name=name)
 
     @classmethod
@@ -78,18 +77,9 @@ class Tokenizer:
         if isinstance(texts, str):
             raise InputError("encode_many takes a list of texts. For one text, use encode.")
         texts = list(texts)
-        # One call per text costs more than the encoding, so texts travel in joined groups.
-        steps = range(0, len(texts), _PIECES_AT_ONCE)
-        groups = [_SEPARATOR.join(texts[at : at + _PIECES_AT_ONCE]) for at in steps]
-        for group in groups:
-            self._check_encodable(group)
-        if not texts or sum(g.count(_SEPARATOR) + 1 for g in groups) > len(texts):
-            each = self.encoder(allow_special).encode_batch(texts)
-            return np.concatenate([np.empty(0, np.int32), *each]), np.array([*map(len, each)], int)
-        encoder = self._encoder(allow_special, joined=True)
-        ids = np.concatenate(encoder.encode_batch([group + _SEPARATOR for group in groups]))
-        separators = ids == encoder.id_of(_SEPARATOR)
-        return ids[~separators], np.diff(np.flatnonzero(separators), prepend=-1) - 1
+        for at in range(0, len(texts), _CHECKED_AT_ONCE):
+            self._check_encodable("".join(texts[at : at + _CHECKED_AT_ONCE]))
+        return self._built(ManyEncoder, allow_special)(texts)
 
     def decode(self, ids: Iterable[int]) -> str:
         """Ids → text, skipping none. Ids that stop inside a character leave U+FFFD there."""
@@ -150,6 +140,11 @@ class Tokenizer:
         step = None if takes_symbols else patterns.BYTES_ONLY
         return replace(self, added=[], pre_tokenizer=step, normalizer=None, post_processor=None)
 
+    def with_all_bytes(self) -> "Tokenizer":
+        """With a token for each of `missing_bytes`, after the ids that it has."""
+        symbols = [SYMBOL_OF_BYTE[byte] for byte in self.missing_bytes]
+        return replace(self, vocab=self.vocab + symbols) if symbols else self
+
     def template(self) -> tuple[list[int], list[int]]:
         """The ids that a pretrained model wants before and after a text. Ours want none."""
         if all(step["type"] == "ByteLevel" for step in patterns.flatten(self.post_processor)):
@@ -184,7 +179,7 @@ class Tokenizer:
         return to_spec(self)
 
     def encoder(self, allow_special: bool = False) -> Encoder:
-        return self._encoder(allow_special, joined=False)
+        return self._built(Encoder, allow_special)
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -193,6 +188,11 @@ class Tokenizer:
     @cached_property
     def ranks(self) -> dict[tuple[str, str], int]:
         return {pair: rank for rank, pair in enumerate(self.merges)}
+
+    @cached_property
+    def missing_bytes(self) -> list[int]:
+        """Those of the 256 that have no token. A pretrained tokenizer may lack some."""
+        return [BYTE_OF_SYMBOL[symbol] for symbol in ALPHABET if symbol not in self.ids]
 
     @cached_property
     def added_tokens(self) -> dict[str, int]:
@@ -235,18 +235,16 @@ class Tokenizer:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    def _encoder(self, allow_special: bool, joined: bool) -> Encoder:
+    def _built(self, kind: type, allow_special: bool) -> Any:
+        """An encoder is slow to build, so each kind is built once."""
         encoders = self.__dict__.setdefault("_encoders", {})
-        if (allow_special, joined) not in encoders:
-            spec = self.to_spec()
-            if joined:
-                spec["added_tokens"] = [*self.added, added_token(_SEPARATOR, len(self), False)]
-            encoders[allow_special, joined] = Encoder(spec, allow_special)
-        return encoders[allow_special, joined]
+        if (kind, allow_special) not in encoders:
+            encoders[kind, allow_special] = kind(self.to_spec(), allow_special)
+        return encoders[kind, allow_special]
 
     @cached_property
-    def _splitter(self) -> patterns.Step:
-        return patterns.splitter(self.pre_tokenizer, self.normalizer)
+    def _splitter(self) -> Step:
+        return splitter(self.pre_tokenizer, self.normalizer)
 
     @cached_property
     def _merges_making(self) -> dict[str, list[tuple[str, str]]]:
@@ -255,20 +253,15 @@ class Tokenizer:
             making.setdefault(left + right, []).append((left, right))
         return making
 
-    @cached_property
-    def _missing_bytes(self) -> re.Pattern[bytes] | None:
-        missing = bytes(byte for byte, symbol in SYMBOL_OF_BYTE.items() if symbol not in self.ids)
-        return re.compile(b"[%s]" % re.escape(missing)) if missing else None
-
     def _check_encodable(self, text: str) -> None:
         try:
-            data = text.replace(_SEPARATOR, "").encode() if self._missing_bytes else text.encode()
+            data = text.encode()
         except UnicodeEncodeError as error:
             raise InputError(
                 "The text holds half of a surrogate pair, which is no character."
             ) from error
-        if self._missing_bytes and (found := self._missing_bytes.search(data)):
+        if lost := [byte for byte in self.missing_bytes if byte in data]:
             raise InputError(
-                f"{self.name} has no token for the byte 0x{found[0].hex()} and would drop it from "
+                f"{self.name} has no token for the byte 0x{lost[0]:02x} and would drop it from "
                 "the text. Training from it (--pretrained) adds the bytes that it lacks."
             )

@@ -6,8 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sv_utils.errors import InputError
-from sv_utils.files import StrPath, staged, write_text
+from sv_utils.files import StrPath, refuse_foreign, staged, write_text
 
 if TYPE_CHECKING:
     from sv_utils.tokenizer.model import Tokenizer
@@ -17,7 +16,7 @@ CONFIG, ID_MAP = "tokenizer_config.json", "old_to_new_ids.json"
 
 # In order of arrival. Neither tokenizer.json nor the two-file form opens before the rest is there.
 _OURS = [CONFIG, ID_MAP, "merges.txt", "tokenizer.json", "vocab.json"]
-_ALSO_READ_BY_LOADERS = ["added_tokens.json", "special_tokens_map.json"]
+_ALSO_READ_BY_LOADERS = ["added_tokens.json", "special_tokens_map.json", "chat_template.jinja"]
 # These describe the base's files or ids, and tokenizer.json now does that.
 _OUTDATED_KEYS = {"added_tokens_decoder", "auto_map", "vocab_size", "name_or_path", "sv_utils"}
 
@@ -29,12 +28,7 @@ def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path
         ours = []
         with suppress(OSError, ValueError, LookupError, TypeError):
             ours = json.loads((scratch.parent / CONFIG).read_bytes())["sv_utils"]["files"]
-        for name in _OURS + _ALSO_READ_BY_LOADERS:
-            if name not in ours and (scratch.parent / name).exists():
-                raise InputError(
-                    f"{folder} holds a {name} that sv-utils did not write. "
-                    "Choose another folder, or move that tokenizer away."
-                )
+        refuse_foreign(scratch.parent, _OURS + _ALSO_READ_BY_LOADERS, ours)
         yield scratch
 
 

@@ -13,6 +13,10 @@ if TYPE_CHECKING:
 MAX_VOCAB_SIZE = 2**21  # eight times the largest in common use
 
 
+class NotByteLevel(InputError):
+    """A sound tokenizer of another kind, such as WordPiece."""
+
+
 def from_spec(spec: Spec, source: str) -> dict[str, Any]:
     try:
         _require_byte_level_bpe(spec, source)
@@ -40,7 +44,7 @@ def _require_byte_level_bpe(spec: Spec, source: str) -> None:
         ):
             return
         kind = "SentencePiece BPE" if "▁" in model["vocab"] else "character-level BPE"
-    raise InputError(
+    raise NotByteLevel(
         f"{source} is a {kind} tokenizer, and this needs a byte-level BPE one, such as gpt2."
     )
 
