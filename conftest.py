@@ -26,7 +26,7 @@ def pytest_collection_modifyitems(items):
     for path in {item.path for item in items if item.path.suffix == ".ipynb"}:
         required = json.loads(path.read_bytes())["metadata"].get("requires", [])
         if missing := [name for name in required if find_spec(name) is None]:
-            reason = f'{path.name} needs {", ".join(missing)}: pip install -e ".[further]"'
+            reason = f"{path.name} needs {', '.join(missing)}. Its first cell says how to get that."
             for item in items:
                 if item.path == path:
                     item.add_marker(pytest.mark.skip(reason=reason))

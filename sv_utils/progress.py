@@ -12,7 +12,7 @@ def progress_bar(label: str, total: float | None, unit: str, show: bool = True) 
         desc=label,
         total=total,
         unit=unit,
-        unit_scale=True,
+        unit_scale=total is None or total >= 1000,  # or 4 of 5 would be 4.00/5.00
         delay=0.3,
         leave=False,
         disable=True if hidden else None,  # None hides it when stderr goes to a file

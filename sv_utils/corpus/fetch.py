@@ -36,7 +36,7 @@ def fetch(
         return target
 
     def transfer(url: str, path: str, owner: Any) -> None:
-        with progress_bar(target.name, 1, "B", progress) as bar:  # pooch sets the total
+        with progress_bar(target.name, 2**20, "B", progress) as bar:  # pooch sets the real total
             pooch.HTTPDownloader(
                 progressbar=False if bar.disable else bar,
                 chunk_size=2**16,

@@ -16,6 +16,8 @@ from pkgutil import iter_modules
 from typing import Any, NamedTuple, TypeVar
 from unicodedata import normalize
 
+import numpy as np
+
 from sv_utils.course import exercises
 from sv_utils.errors import InputError
 
@@ -131,6 +133,7 @@ def _same(result: Any, expected: Any) -> bool:
 
 
 def _short(value: Any) -> str:
+    value = value.item() if isinstance(value, np.generic) else value
     text = getattr(value, "__qualname__", None) or repr(value)
     return text if len(text) <= 200 else text[:200] + "…"
 
