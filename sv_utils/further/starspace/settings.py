@@ -1,10 +1,10 @@
 """StarSpace's options, with its defaults. The command line is made from this one list."""
 
 from dataclasses import dataclass, field, fields
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
-from sv_utils.errors import InputError, require_choice
+from sv_utils.errors import InputError, require_choice, require_count
 
 _CHOICES = {"loss": ("hinge", "softmax"), "similarity": ("cosine", "dot")}
 _MANY = 10**9
@@ -66,13 +66,10 @@ class Settings:
             elif kind is bool:
                 if value not in (False, True):
                     raise InputError(f"{flag(name)} must be 0 or 1, not {value!r}.")
-            elif not isinstance(value, Integral if kind is int else Real) or not (
-                least <= value <= most
-            ):
-                what = "a whole number" if kind is int else "a number"
-                raise InputError(
-                    f"{flag(name)} must be {what} from {least:,} to {most:,}, not {value!r}."
-                )
+            elif kind is int:
+                require_count(flag(name), value, most, least)
+            elif not isinstance(value, Real) or not least <= float(value) <= most:
+                raise InputError(f"{flag(name)} must be from {least:,} to {most:,}, not {value!r}.")
             object.__setattr__(self, name, kind(value))  # so that one compiled kernel serves all
         if self.term_lr > self.lr:
             raise InputError("The rate falls from lr to termLr, so lr cannot be the smaller one.")
