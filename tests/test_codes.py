@@ -254,3 +254,10 @@ def test_a_failure_names_its_cause_and_leaves_nothing(learned, applied, tmp_path
         with pytest.raises(InputError, match=message):
             codes.learn(written(tmp_path / "in.txt", text), merges, out=tmp_path / "out.txt")
     assert [path.name for path in tmp_path.iterdir()] == ["in.txt"]
+
+
+def test_a_file_without_reading_options_is_not_told_to_use_them(tmp_path):
+    (tmp_path / "codes").write_bytes(b"#version: 0.2\nb l\xe5\n")
+    for call in (codes.Codes.load, codes.vocab):
+        with pytest.raises(InputError, match="line 2: .*Save the file as UTF-8[.]$"):
+            call(tmp_path / "codes")

@@ -211,3 +211,11 @@ def test_megatrons_own_classes_agree(oracle, small, swedish, tmp_path):
         text = small.decode(samples[number]["tokens"].tolist())
         assert len(samples[number]["tokens"]) == 32
         assert all(part.strip("\ufffd") in whole for part in text.split("<|endoftext|>"))
+
+
+def test_inspect_notices_another_tokenizer(small, gpt2, swedish, tmp_path, caplog):
+    prefix = preprocess(swedish[:50], tmp_path / "x", small, append_eod=True).prefix
+    sv_utils.inspect(prefix, small)
+    assert not caplog.text
+    sv_utils.inspect(prefix, gpt2)
+    assert "another tokenizer than gpt2" in caplog.text

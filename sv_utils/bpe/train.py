@@ -156,7 +156,7 @@ def _refit(
 def _moved_ids(original: Tokenizer, result: Tokenizer) -> dict[int, int]:
     log.warning(
         f"The ids have changed, so a model trained with {original.name} needs its "
-        "embeddings moved. The map is old_to_new_ids, saved as old_to_new_ids.json."
+        "embeddings moved. old_to_new_ids has the map, and it is saved with the tokenizer."
     )
     return {id: result.ids[token] for id, token in enumerate(original.vocab) if token in result.ids}
 

@@ -83,6 +83,8 @@ def encoding_fault(data: bytes, at: int, source: Source) -> str:
     is_surrogate = b"\xed\xa0" <= data[at : at + 2] <= b"\xed\xbf"
     if is_surrogate and not (data[at + 1] in b"\xb2\xb3" and source.path):
         return f"half of a surrogate pair {place}, such as an emoji cut in two. Remove it."
+    if not source.has_options:
+        return f"the text {place} is not valid utf-8. Save the file as UTF-8."
     return (
         f"the text {place} is not valid {source.options.encoding}. Name the file's encoding "
         "with --encoding (often cp1252 for Western European files from Windows)."

@@ -42,6 +42,20 @@ def read(inputs: Inputs, **options: Any) -> "Corpus":
     return Corpus(inputs, Options(**options))
 
 
+def read_as_written(inputs: Inputs) -> "Corpus":
+    """UTF-8 lines that a program wrote, such as a vocabulary. No reading option applies."""
+    corpus = read(inputs, format="text", normalize="none")
+    for source in corpus.sources:
+        source.has_options = False
+    return corpus
+
+
+def numbered_lines(path: Inputs) -> Iterator[tuple[int, str]]:
+    """The lines of such a file that are not empty, each with its number."""
+    for block in read_as_written(path).map(lambda block: block, workers=1):
+        yield from zip(block.numbers.tolist(), block.texts.strings(), strict=True)
+
+
 class Corpus:
     """Iterate for the documents as strings. After a pass, `tally` says what was read."""
 

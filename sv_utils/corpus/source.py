@@ -94,6 +94,7 @@ class Source:
     stop: int | None = None
     unit: str = "line"  # what a record's number counts
     bytes_read: int = 0
+    has_options: bool = True  # whether a message may advise --skip-bad or --encoding
 
     def where(self, number: int) -> str:
         if self.path is None:
@@ -103,9 +104,8 @@ class Source:
     def reject(self, number: int, cause: str, tally: Tally) -> None:
         """Stop at a bad record, or count it if the user asked to skip them."""
         if not self.options.skip_bad:
-            raise InputError(
-                f"{self.where(number)}: {cause} To leave such records out, use --skip-bad."
-            )
+            cure = " To leave such records out, use --skip-bad." if self.has_options else ""
+            raise InputError(f"{self.where(number)}: {cause}{cure}")
         tally.bad += 1
         if len(tally.bad_examples) < _EXAMPLES:
             tally.bad_examples.append(f"{self.where(number)}: {cause}")

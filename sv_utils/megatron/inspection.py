@@ -7,6 +7,7 @@ import numpy as np
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
 from sv_utils.megatron.indexed import IndexedDataset
+from sv_utils.megatron.mismatch import warn_of_another_tokenizer
 from sv_utils.tokenizer import Tokenizer
 
 _READ_AT_ONCE = 2**22
@@ -73,6 +74,8 @@ def inspect(
             f"{dataset.prefix} holds the id {highest:,}, and this tokenizer has only "
             f"{len(tokenizer):,} entries. Name the tokenizer that the dataset was made with."
         )
+    if tokenizer:
+        warn_of_another_tokenizer(dataset, tokenizer)
 
     numbers = np.linspace(0, dataset.document_count - 1, min(samples, dataset.document_count))
     starts = {

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from sv_utils.bpe.merge import Words, learn_merges
-from sv_utils.corpus.read import Inputs, read
+from sv_utils.corpus.read import Inputs, read, read_as_written
 from sv_utils.errors import InputError, require_choice, require_count
 from sv_utils.files import StrPath, staged_file, write_text
 from sv_utils.further.characters import as_symbols, count
@@ -65,7 +65,7 @@ def vocab(
     inputs: Inputs, *, out: StrPath | None = None, workers: int | None = None, progress: bool = True
 ) -> dict[str, int]:
     """Each token of a segmented text with its count: most frequent first, ties in byte order."""
-    corpus = read(inputs, format="text", normalize="none")  # exactly what `apply` wrote
+    corpus = read_as_written(inputs)
     with nullcontext() if out is None else staged_file(out, corpus.paths) as scratch:
         words, counts = count(corpus, split_runs, workers, progress)
         ranked = sorted(zip((-counts).tolist(), words.strings(), strict=True))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from sv_utils.corpus.read import read
+from sv_utils.corpus.read import numbered_lines
 from sv_utils.errors import InputError, require_choice
 from sv_utils.files import StrPath, staged_file, write_text
 from sv_utils.further.codes.merging import END_OF_WORD
@@ -104,10 +104,9 @@ def _rows(path: StrPath) -> Iterator[tuple[int, list[str]]]:
     """The number and the columns of each line that is not blank."""
     if Path(path).expanduser().is_dir():
         raise InputError(f"{path} is a folder. Name the file in it.")
-    for block in read(path, format="text", normalize="none").map(lambda block: block, workers=1):
-        for number, line in zip(block.numbers.tolist(), block.texts.strings(), strict=True):
-            if line := line.strip("\r "):
-                yield number, line.split(" ")
+    for number, line in numbered_lines(path):
+        if line := line.strip("\r "):
+            yield number, line.split(" ")
 
 
 def _is_count(text: str) -> bool:

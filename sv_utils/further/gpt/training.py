@@ -16,7 +16,7 @@ from sv_utils.further.gpt.launch import run_workers
 from sv_utils.further.gpt.model import Model, require_match
 from sv_utils.further.gpt.plan import History, Plan
 from sv_utils.further.gpt.scoring import loss_sum, score, token_losses
-from sv_utils.further.mismatch import warn_of_another_tokenizer
+from sv_utils.megatron.mismatch import warn_of_another_tokenizer
 from sv_utils.progress import progress_bar
 
 MOST_WORKERS_PER_CORE = 4  # each is a process with its own torch and its own copy of the model

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sv_utils.corpus.read import read
+from sv_utils.corpus.read import numbered_lines
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, refuse_foreign, staged
 from sv_utils.further.starspace.settings import Settings
@@ -105,19 +105,18 @@ def read_tsv(path: Path, settings: Settings, tokenizer: Tokenizer | None) -> Con
     """On each line a name and its numbers, with tabs between. One table then serves both sides."""
     vectors: dict[str, Array] = {}
     dim = 0
-    for records in read(path, format="text", normalize="none").map(lambda block: block, 1):
-        for number, line in zip(records.numbers.tolist(), records.texts.strings(), strict=True):
-            if not line.strip():
-                continue
-            name, *cells = line.rstrip().split("\t")
-            dim = dim or len(cells)
-            try:
-                vectors[name] = _vector(name, cells, dim, is_new=name not in vectors)
-            except ValueError as error:
-                raise InputError(
-                    f"{path}, line {number}: {error}. Give a model from sv-utils embed train, or "
-                    "a TSV with no header and on each line a token and its numbers, tab-separated."
-                ) from error
+    for number, line in numbered_lines(path):
+        if not line.strip():
+            continue
+        name, *cells = line.rstrip().split("\t")
+        dim = dim or len(cells)
+        try:
+            vectors[name] = _vector(name, cells, dim, is_new=name not in vectors)
+        except ValueError as error:
+            raise InputError(
+                f"{path}, line {number}: {error}. Give a model from sv-utils embed train, or "
+                "a TSV with no header and on each line a token and its numbers, tab-separated."
+            ) from error
     if not vectors:
         raise InputError(f"{path} is empty. Give a model from sv-utils embed train, or a TSV.")
     labels = [name for name in vectors if name.startswith(settings.label)]

@@ -15,11 +15,11 @@ import numpy as np
 from sv_utils.corpus.read import Corpus, Inputs, read
 from sv_utils.corpus.source import Records
 from sv_utils.errors import InputError
-from sv_utils.further.mismatch import warn_of_another_tokenizer
 from sv_utils.further.starspace.examples import Bags, Lines
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.megatron.encode import BlockEncoder
 from sv_utils.megatron.indexed import IndexedDataset
+from sv_utils.megatron.mismatch import warn_of_another_tokenizer
 from sv_utils.spans import Array, Spans
 from sv_utils.spans.table import SpanTable
 from sv_utils.tokenizer import Tokenizer
