@@ -1,4 +1,4 @@
-"""Time what users wait for: starting, the first compile, the commands, the widgets and the labs.
+"""Time what users wait for: starting, the first compile, the commands and the labs.
 
     python benchmarks/interfaces.py [CORPUS] [--labs]
 
@@ -31,48 +31,20 @@ def process(label: str, arguments: list[Any], repeats: int = 3, **environment: s
         _, status, usage = os.wait4(child.pid, 0)
         seconds.append(time.perf_counter() - started)
         if status:
-            sys.exit(f"{label} failed")
+            print(f"| {label} | failed | |")
+            return
     print(
         f"| {label} | {statistics.median(seconds):.3f} | {usage.ru_maxrss * 1024 / 1e6:.0f} |",
         flush=True,
     )
 
 
-def widgets(folder: Path) -> None:
-    import sv_utils
-    from sv_utils.course import text_in
-    from sv_utils.views.dataset import dataset_browser
-    from sv_utils.views.picker import picker
-    from sv_utils.views.playground import playground
-    from sv_utils.views.vocabulary import vocabulary_browser
-
-    tokenizer = sv_utils.Tokenizer.load(folder / "tokenizer")
-    dataset = sv_utils.IndexedDataset(folder / "x_text_document")
-    texts = text_in("sv").held_out
-    moves = [
-        (
-            playground([tokenizer, sv_utils.Tokenizer.load("gpt2")]),
-            "text",
-            [*texts[:20], " ".join(texts)],
-        ),
-        (vocabulary_browser(tokenizer, order="longest"), "query", ["f", "för", "", "e", "#300"]),
-        (dataset_browser(dataset, tokenizer), "number", range(1, len(dataset), len(dataset) // 20)),
-        (picker(), "language", ["fi", "el", "ja", "sv"]),
-    ]
-    print("\n| Widget | Median ms | Slowest ms |\n|---|--:|--:|")
-    for live, control, values in moves:
-        times = []
-        for value in values:
-            started = time.perf_counter()
-            live.controls[control].value = value
-            times.append(1000 * (time.perf_counter() - started))
-        print(f"| {live.title} | {statistics.median(times):.1f} | {max(times):.1f} |")
-
-
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("corpus", nargs="?", default=ROOT / "dataset" / "SV")
-    parser.add_argument("--labs", action="store_true", help="also run each core notebook")
+    parser.add_argument(
+        "--labs", action="store_true", help="also run each notebook; 08, 10 and 11 need extras"
+    )
     options = parser.parse_args()
     with TemporaryDirectory() as name:
         folder = Path(name)
@@ -91,12 +63,9 @@ def main() -> None:
             "`sv-utils inspect`",
             [*tool, "inspect", folder / "x_text_document", "--tokenizer", tokenizer],
         )
-        for notebook in [
-            ROOT / "Start_Here.ipynb",
-            *sorted(ROOT.glob("labs/0[1-7]*.ipynb")),
-        ] * options.labs:
-            process(notebook.stem, ["-m", "jupyter", "execute", notebook], 1)
-        widgets(folder)
+        if options.labs:
+            for notebook in [ROOT / "Start_Here.ipynb", *sorted(ROOT.glob("labs/*.ipynb"))]:
+                process(notebook.stem, ["-m", "jupyter", "execute", notebook], 1)
 
 
 if __name__ == "__main__":

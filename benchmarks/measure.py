@@ -1,4 +1,4 @@
-"""Time `compare`, the sweep and the widgets of labs 01 and 06.
+"""Time `compare` and the sweep.
 
 python benchmarks/measure.py CORPUS...
 
@@ -9,27 +9,21 @@ does. gigatoken is timed if it is installed.
 
 import argparse
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import tokenizers
 
 import sv_utils
-from sv_utils.course import text_in, udhr
+from sv_utils.course import text_in
 from sv_utils.sweep import sweep
 from sv_utils.tokenizer.encoder import Encoder
 from sv_utils.tokenizer.folder import read_spec
-from sv_utils.views.display import Live
-from sv_utils.views.languages import language_browser
-from sv_utils.views.sizes import size_slider, slider_stops
-from sv_utils.views.tokens import MOST_CHARACTERS
 
 GPT2_SIZE = 50_257
 
@@ -81,23 +75,6 @@ def time_corpora(corpora: list[Path], largest: sv_utils.Tokenizer, scratch: Path
         print(f"| {size} | `sweep`, every size up to 64,000 | {seconds:.2f} | {tokens:,} |")
 
 
-def time_widget(case: str, live: Live, control: str, values: Iterable[Any]) -> None:
-    times = [1000 * timed(setattr, live.controls[control], "value", each)[0] for each in values]
-    print(f"| {live.title} | {case} | {median(times):.1f} | {max(times):.1f} |")
-
-
-def time_widgets() -> None:
-    print("\n| Widget | Change | Median (ms) | Slowest (ms) |\n|---|---|---:|---:|")
-    for text in (text_in("sv"), text_in("ja")):
-        sizes = sweep(sv_utils.train(text.train, progress=False), text.held_out, progress=False)
-        for passage in (text.sample, " ".join(text.held_out)[:MOST_CHARACTERS]):
-            case = f"a move, {len(passage):,} characters of {text.name}, 32,000 entries"
-            time_widget(case, size_slider(sizes, passage), "size", slider_stops(sizes))
-    ranking = pd.Series(range(len(udhr())), list(udhr()))  # the order does not affect the time
-    browser = language_browser(ranking, sv_utils.Tokenizer.load("gpt2"), "eng")
-    time_widget("another language, GPT-2", browser, "code", udhr())
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="+", type=Path, metavar="CORPUS")
@@ -105,7 +82,6 @@ def main() -> None:
     largest = sv_utils.train(text_in("sv").train, 64_000, progress=False)
     with TemporaryDirectory() as scratch:
         time_corpora(corpora, largest, Path(scratch))
-    time_widgets()
 
 
 if __name__ == "__main__":
