@@ -4,8 +4,9 @@ import re
 from html import unescape
 
 import sv_utils
-from sv_utils import IndexedDataset
+from sv_utils import IndexedDataset, course
 from sv_utils.views.dataset import dataset_browser
+from sv_utils.views.picker import picker
 from sv_utils.views.pieces import pieces, split_as_text, token_label
 from sv_utils.views.playground import playground
 from sv_utils.views.tokens import show_tokens
@@ -44,6 +45,19 @@ def test_the_vocabulary_is_searched_in_real_letters(small):
     assert vocabulary.search("för", "last learned") == expected[::-1]
     assert vocabulary.search("#300") == [300] and vocabulary.search("#2000") == []
     assert "<|" not in vocabulary.show("<", "longest").html
+
+
+def test_the_picker_keeps_the_earlier_choice_until_the_file_reads(tmp_path, monkeypatch):
+    monkeypatch.setenv("SV_UTILS_WORK", str(tmp_path))
+    file = tmp_path / "old.txt"
+    file.write_text("\n".join(f"Vi ses på lördag {n}" for n in range(40)), encoding="cp1252")
+    live = picker()
+    live.controls["language"].value = "own"
+    live.controls["file"].value = f'"{file}"'
+    assert "line 1" in repr(live.picture) and "keep your earlier choice" in repr(live.picture)
+    assert course.my_text().name == "Swedish"
+    live.controls["encoding"].value = "cp1252"
+    assert "✓ Text: your file" in repr(live.picture) and "lördag" in course.my_text().sample
 
 
 def test_the_dataset_browser_shows_the_chosen_document(small, tmp_path):

@@ -34,5 +34,6 @@ def bar_chart(values: Mapping[str, float], title: str, unit: str, format: str = 
         names = list(values.keys())
         bars = axes.barh(names, [values[name] for name in names])
         axes.bar_label(bars, fmt=format.format, padding=3)
+        axes.xaxis.set_major_formatter("{x:,.10g}")
         axes.margins(x=0.1)
         axes.invert_yaxis()

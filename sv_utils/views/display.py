@@ -1,6 +1,6 @@
 """Things that show themselves in a notebook, and still read on GitHub and in a terminal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from html import escape
 from typing import Any
@@ -29,6 +29,14 @@ class Picture:
 
 def note(text: str) -> Picture:
     return Picture(f'<div style="white-space:pre-wrap;line-height:1.5">{escape(text)}</div>', text)
+
+
+def html_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """Every cell is HTML already."""
+    cell = '<{0} style="text-align:left;padding:0 .6em;line-height:1.6">{1}</{0}>'.format
+    lines = ["".join(cell("th", name) for name in names)]
+    lines += ["".join(cell("td", value) for value in row) for row in rows]
+    return f'<table style="margin:.4em 0">{"".join(f"<tr>{line}</tr>" for line in lines)}</table>'
 
 
 class Live:

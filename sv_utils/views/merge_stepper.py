@@ -12,9 +12,9 @@ from sv_utils.bpe.merge import Words
 from sv_utils.bpe.train import continue_bpe
 from sv_utils.tokenizer import END_OF_TEXT, Tokenizer
 from sv_utils.tokenizer.alphabet import ALPHABET
-from sv_utils.views.display import Live, Picture, note
+from sv_utils.views.display import Live, Picture, html_table, note
 from sv_utils.views.pieces import Piece, pieces_of
-from sv_utils.views.tokens import box, row_of
+from sv_utils.views.tokens import piece_box, row_of
 
 MOST_CHARACTERS = 1_000
 _WORDS_SHOWN, _PAIRS_SHOWN = 10, 6
@@ -95,7 +95,7 @@ def _verdict(pairs: list[PairCount]) -> str:
         return "Every word is one token, so no pair is left."
     left, right, times = pairs[0]
     tied = sum(pair.times == times for pair in pairs)
-    tie = f" {tied} pairs have that count, and the lowest ids win." * (tied > 1)
+    tie = f" {tied} pairs have that count, and the lowest ids win." if tied > 1 else ""
     return f"Next: join {left.label} and {right.label} (count {times}).{tie}"
 
 
@@ -105,21 +105,12 @@ def _word(split: list[Piece], winner: tuple[int, int] | None) -> str:
     for at, (left, right) in enumerate(pairwise(split)):
         if (left.id, right.id) == winner and colours[at] == _BLUE:
             colours[at] = colours[at + 1] = _ORANGE
-    return row_of(
-        [
-            box(piece.label, colour, f"id {piece.id}", piece.is_partial)
-            for piece, colour in zip(split, colours, strict=True)
-        ]
-    )
+    return row_of(list(map(piece_box, split, colours)))
 
 
 def _table(names: tuple[str, ...], rows: list[Any], total: int) -> str:
-    cell = '<{0} style="text-align:left;padding:0 .6em;line-height:1.6">{1}</{0}>'.format
-    lines = ["".join(cell("th", name) for name in names)]
-    lines += ["".join(cell("td", value) for value in row) for row in rows]
-    if total > len(rows):
-        lines.append(cell("td", f"and {total - len(rows):,} more"))
-    return f'<table style="margin:.4em 0">{"".join(f"<tr>{line}</tr>" for line in lines)}</table>'
+    more = [(f"and {total - len(rows):,} more",)] if total > len(rows) else []
+    return html_table(names, rows + more)
 
 
 def merge_stepper(text: str) -> Live:

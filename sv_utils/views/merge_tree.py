@@ -6,8 +6,8 @@ import ipywidgets
 
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.views.display import Live, Picture, note
-from sv_utils.views.pieces import Piece, pieces_of
-from sv_utils.views.tokens import box
+from sv_utils.views.pieces import Piece, as_text, pieces_of
+from sv_utils.views.tokens import piece_box, token_count
 
 MOST_CHARACTERS = 60
 
@@ -41,14 +41,13 @@ def show_tree(text: str, tokenizer: Tokenizer) -> Picture:
     rows = tree_rows(text[:MOST_CHARACTERS], tokenizer)
     if not rows:
         return note("Type a word.")
-    summary = f"{len(rows[0])} token{'s' * (len(rows[0]) != 1)}"
-    summary += f" in the first {MOST_CHARACTERS} characters" * (len(text) > MOST_CHARACTERS)
+    summary = token_count(len(rows[0]), text, MOST_CHARACTERS)
     summary += ", in the top row. Under each token are its two parts. #1 is the first merge."
     table = "".join(f'<tr style="background:none">{"".join(map(_cell, row))}</tr>' for row in rows)
     style = "margin:0;table-layout:auto;border-collapse:separate;border-spacing:2px;font-size:1em"
     return Picture(
         f'{summary}<div style="overflow-x:auto"><table style="{style}">{table}</table></div>',
-        "\n".join([summary, *("|".join(node.piece.label for node in row) for row in rows)]),
+        "\n".join([summary, *(as_text(node.piece for node in row) for row in rows)]),
     )
 
 
@@ -57,9 +56,7 @@ def _cell(node: Node) -> str:
     if node.is_repeat:
         return f'<td colspan="{len(piece.data)}" style="padding:0"></td>'
     made_by = f"#{node.merge:,}" if node.merge else "byte" if len(piece.data) == 1 else "no merge"
-    token = box(
-        piece.label, node.root, f"id {piece.id}, bytes {piece.data.hex(' ')}", piece.is_partial
-    )
+    token = piece_box(piece, node.root)
     style = "text-align:center;white-space:nowrap;max-width:none;padding:0;line-height:1.3"
     # In a grid the box stretches, so a token is as wide as its parts.
     return (

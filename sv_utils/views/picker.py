@@ -4,9 +4,15 @@ import ipywidgets
 
 from sv_utils.course.choices import choose, saved_choice
 from sv_utils.course.texts import LANGUAGES
+from sv_utils.errors import InputError
 from sv_utils.views.display import Live, Picture, note
 
 _OWN_FILE = "own"
+_CHOSEN = "Every lab follows this choice. After you change it, run the cells below again."
+_NOT_CHOSEN = (
+    "The labs keep your earlier choice. An encoding or a column goes in its box above, and any "
+    'other option in code: course.choose(file="my_text.txt", skip_bad=True).'
+)
 
 
 def picker() -> Live:
@@ -28,21 +34,19 @@ def picker() -> Live:
         for field in details.values():
             field.layout.display = None if language == _OWN_FILE else "none"
         if language != _OWN_FILE:
-            text = choose(language)
-        elif not file.strip():
+            return note(f"✓ {choose(language)}\n{_CHOSEN}")
+        if not file.strip():
             return note(
                 "Drag your file into the file list on the left, beside Start_Here. "
                 "Then type its name here and press Enter."
             )
-        else:
-            kept = {name: value for name, value in reading.items() if name not in typed}
-            given = {name: value.strip() for name, value in typed.items() if value.strip()}
-            text = choose(
-                file=file.strip().strip('"'), **kept, **given
-            )  # Windows copies paths in quotes
-        return note(
-            f"✓ {text}\nEvery lab now follows this choice. Run the cells below again to see it."
-        )
+        file = file.strip().strip('"')  # Windows copies a path in quotes
+        kept = {name: value for name, value in reading.items() if name not in typed}
+        given = {name: value.strip() for name, value in typed.items() if value.strip()}
+        try:
+            return note(f"✓ {choose(file=file, **kept, **given)}\n{_CHOSEN}")
+        except InputError as error:
+            return note(f"✗ {error}\n{_NOT_CHOSEN}")
 
     return Live("Picker", draw, language=language, **details)
 

@@ -1,7 +1,7 @@
 """Tokens in real letters: whitespace made visible, and parts of a character named as such."""
 
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sv_utils.tokenizer import Tokenizer
@@ -51,7 +51,8 @@ def pieces_of(ids: Sequence[int], tokenizer: Tokenizer) -> list[Piece]:
         while start < end:
             character, place, size = owners[start]
             held = min(size - place, end - start)
-            places = _RAISED[place + 1] + f"⁻{_RAISED[place + held]}" * (held > 1)
+            first, last = _RAISED[place + 1], _RAISED[place + held]
+            places = first if held == 1 else f"{first}⁻{last}"
             label += character if held == size else f"{character}{places}⁄{_LOWERED[size]}"
             is_partial |= held < size
             start += held
@@ -59,6 +60,10 @@ def pieces_of(ids: Sequence[int], tokenizer: Tokenizer) -> list[Piece]:
     return result
 
 
-def split_as_text(text: str, tokenizer: Tokenizer) -> str:
+def as_text(split: Iterable[Piece]) -> str:
     """For a terminal: `Någon|·åker|·på`."""
-    return "|".join(piece.label for piece in pieces(text, tokenizer))
+    return "|".join(piece.label for piece in split)
+
+
+def split_as_text(text: str, tokenizer: Tokenizer) -> str:
+    return as_text(pieces(text, tokenizer))

@@ -9,8 +9,8 @@ import pandas as pd
 
 from sv_utils.sweep import Sweep
 from sv_utils.views.display import Live, Picture
-from sv_utils.views.pieces import pieces_of
-from sv_utils.views.tokens import MOST_CHARACTERS, boxes
+from sv_utils.views.pieces import as_text, pieces_of
+from sv_utils.views.tokens import MOST_CHARACTERS, boxes, token_count
 
 _LEFT, _RIGHT, _TOP, _BOTTOM = 50, 530, 16, 160  # the plot's edges in a picture of 560 by 205
 
@@ -25,9 +25,8 @@ def slider_stops(sweep: Sweep) -> list[int]:
 def show_size(sweep: Sweep, text: str, size: int) -> Picture:
     """How the tokenizer splits a text at one size, and where that size lies on the curve."""
     split = pieces_of(sweep.encode(text[:MOST_CHARACTERS], size), sweep.tokenizer)
-    shown = f"its first {MOST_CHARACTERS:,} characters" if text[MOST_CHARACTERS:] else "this text"
     summary = (
-        f"{size:,} entries: {len(split):,} token{'s' * (len(split) != 1)} for {shown}, "
+        f"{size:,} entries: {token_count(len(split), text)} for this text, "
         f"and {sweep.curve[size]:.2f} bytes per token on held-out text"
     )
     # As an image, because an untrusted notebook loses its <svg> elements.
@@ -35,7 +34,7 @@ def show_size(sweep: Sweep, text: str, size: int) -> Picture:
     return Picture(
         f'<b>{summary}</b><br><img alt="Bytes per token against vocabulary size" '
         f'style="max-width:100%" src="data:image/svg+xml;base64,{image}">{boxes(split)}',
-        f"{summary}\n" + "|".join(piece.label for piece in split),
+        f"{summary}\n{as_text(split)}",
     )
 
 
@@ -52,7 +51,7 @@ def curve_svg(curve: pd.Series, marked: int) -> str:
     sizes = [size for power in range(12) if first < (size := 500 * 2**power) <= last]
     labels = [(x(size), _BOTTOM + 16, f"{size:,}") for size in [first, *sizes]]
     labels += [(_LEFT - 14, y(n) + 4, f"{n}") for n in range(0, top + 1, math.ceil(top / 5))]
-    labels += [((_LEFT + _RIGHT) // 2, _BOTTOM + 36, "vocabulary size (log scale)")]
+    labels += [((_LEFT + _RIGHT) // 2, _BOTTOM + 36, "entries")]
     points = " ".join(f"{x(size)},{y(value)}" for size, value in curve.items())
     height = y(np.interp(marked, curve.index, curve))
     return (

@@ -6,7 +6,7 @@ from html import escape
 
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.views.display import Picture
-from sv_utils.views.pieces import Piece, pieces
+from sv_utils.views.pieces import Piece, as_text, pieces
 
 Tokenizers = Tokenizer | Sequence[Tokenizer] | Mapping[str, Tokenizer]
 
@@ -18,20 +18,17 @@ _BOX = "display:inline-block;padding:0 3px;margin:1px;border-radius:3px;line-hei
 _BAR = '<span style="font-size:0">|</span>'
 
 
-def named(tokenizers: Tokenizers) -> list[tuple[str, Tokenizer]]:
-    if isinstance(tokenizers, Mapping):
-        return list(tokenizers.items())
-    return [
-        (each.name, each)
-        for each in ([tokenizers] if isinstance(tokenizers, Tokenizer) else tokenizers)
-    ]
-
-
 def box(label: str, number: int, hover: str = "", is_partial: bool = False) -> str:
     """One token. `number` picks the colour. A dashed outline marks a part of a character."""
     style = f"{_BOX};background-color:rgba({_COLOURS[number % len(_COLOURS)]},0.35)"
-    style += ";border:1px dashed" * is_partial
+    if is_partial:
+        style += ";border:1px dashed"
     return f'<span dir="auto" title="{escape(hover)}" style="{style}">{escape(label)}</span>'
+
+
+def piece_box(piece: Piece, number: int) -> str:
+    """A box with the token's id and bytes on hover."""
+    return box(piece.label, number, f"id {piece.id}, bytes {piece.data.hex(' ')}", piece.is_partial)
 
 
 def row_of(boxes: Sequence[str], right_to_left: bool = False) -> str:
@@ -40,27 +37,38 @@ def row_of(boxes: Sequence[str], right_to_left: bool = False) -> str:
 
 
 def boxes(split: Sequence[Piece]) -> str:
-    """A row of tokens, with the id and the bytes of each on hover."""
+    """A row of tokens, which runs in the direction of its first letter."""
     text = b"".join(piece.data for piece in split).decode(errors="ignore")
     directions = (d for d in map(unicodedata.bidirectional, text) if d in ("L", "R", "AL"))
     return row_of(
-        [
-            box(p.label, n, f"id {p.id}, bytes {p.data.hex(' ')}", p.is_partial)
-            for n, p in enumerate(split)
-        ],
+        [piece_box(piece, number) for number, piece in enumerate(split)],
         right_to_left=next(directions, "L") != "L",
     )
+
+
+def token_count(tokens: int, text: str, most_characters: int = MOST_CHARACTERS) -> str:
+    """`12 tokens`, and says so if only the start of the text was split."""
+    count = "1 token" if tokens == 1 else f"{tokens:,} tokens"
+    is_cut = len(text) > most_characters
+    return f"{count} in the first {most_characters:,} characters" if is_cut else count
 
 
 def show_tokens(text: str, tokenizers: Tokenizers) -> Picture:
     """How one tokenizer, a list of them, or a dict of them by name, splits a text."""
     html, lines = [], []
-    for name, tokenizer in named(tokenizers):
+    for name, tokenizer in _named(tokenizers):
         split = pieces(text[:MOST_CHARACTERS], tokenizer)
-        count = f"{len(split):,} token{'s' * (len(split) != 1)}"
-        count += f" in the first {MOST_CHARACTERS:,} characters" * (len(text) > MOST_CHARACTERS)
+        count = token_count(len(split), text)
         html.append(
             f'<div style="margin:.4em 0"><b>{escape(name)}</b>: {count}{boxes(split)}</div>'
         )
-        lines.append(f"{name}: {count}\n" + "|".join(piece.label for piece in split))
+        lines.append(f"{name}: {count}\n{as_text(split)}")
     return Picture("".join(html), "\n".join(lines))
+
+
+def _named(tokenizers: Tokenizers) -> list[tuple[str, Tokenizer]]:
+    if isinstance(tokenizers, Mapping):
+        return list(tokenizers.items())
+    if isinstance(tokenizers, Tokenizer):
+        tokenizers = [tokenizers]
+    return [(each.name, each) for each in tokenizers]

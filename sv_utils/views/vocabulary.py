@@ -5,7 +5,7 @@ from html import escape
 import ipywidgets
 
 from sv_utils.tokenizer import Tokenizer
-from sv_utils.views.display import Live, Picture
+from sv_utils.views.display import Live, Picture, html_table
 from sv_utils.views.pieces import token_label
 from sv_utils.views.tokens import box
 
@@ -36,27 +36,18 @@ class Vocabulary:
 
     def show(self, query: str, order: str) -> Picture:
         ids = self.search(query, order)
-        summary = f"{len(ids):,} of {len(self.data):,} tokens match." + f" The first {_ROWS}:" * (
-            len(ids) > _ROWS
-        )
-        cell = '<{0} style="text-align:left;padding:0 1em;line-height:1.6">{1}</{0}>'.format
-        rows = ["".join(cell("th", name) for name in ("id", "token", "in vocab.json", "made from"))]
-        for id in ids[:_ROWS]:
-            parts = " + ".join(
-                box(token_label(self.data[part]), 1) for part in self.tokenizer.parts(id) or ()
-            )
-            token = box(token_label(self.data[id]), 0, f"bytes {self.data[id].hex(' ')}")
-            rows.append(
-                "".join(
-                    cell("td", text)
-                    for text in (id, token, escape(_clipped(self.tokenizer.vocab[id])), parts)
-                )
-            )
-        table = "".join(f"<tr>{row}</tr>" for row in rows)
+        summary = f"{len(ids):,} of {len(self.data):,} tokens match."
+        if len(ids) > _ROWS:
+            summary += f" The first {_ROWS}:"
+        names = ("id", "token", "in vocab.json", "made from")
+        table = html_table(names, [self._row(id) for id in ids[:_ROWS]])
         lines = [f"{id} {token_label(self.data[id])}" for id in ids[:_ROWS]]
-        return Picture(
-            f'{summary}<table style="margin-left:0">{table}</table>', "\n".join([summary, *lines])
-        )
+        return Picture(summary + table, "\n".join([summary, *lines]))
+
+    def _row(self, id: int) -> tuple[int, str, str, str]:
+        token = box(token_label(self.data[id]), 0, f"bytes {self.data[id].hex(' ')}")
+        parts = [box(token_label(self.data[part]), 1) for part in self.tokenizer.parts(id) or ()]
+        return id, token, escape(_clipped(self.tokenizer.vocab[id])), " + ".join(parts)
 
 
 def vocabulary_browser(tokenizer: Tokenizer, query: str = "", order: str = "first learned") -> Live:
