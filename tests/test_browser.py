@@ -35,6 +35,12 @@ def test_preprocess_lab_dataset_browser(lab):
     expect(browser).to_contain_text("Document 1,234:")
     expect(browser).to_contain_text("<|endoftext|>")
 
+    timing = lab.page.locator(".jp-CodeCell", has_text="big_file.unlink()")
+    first_run = timing.locator(".jp-InputPrompt").inner_text()
+    timing.locator(".cm-content").press("Control+Enter")
+    expect(timing.locator(".jp-InputPrompt")).not_to_have_text(first_run)
+    expect(timing.locator(".jp-OutputArea")).to_contain_text("Open and read all the ids")
+
 
 def test_start_here_playground_and_picker(lab, swedish):
     lab.open("Start_Here.ipynb")

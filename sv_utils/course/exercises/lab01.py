@@ -22,7 +22,7 @@ def bytes_per_character(text: str) -> float:
 
 @exercise(
     Case(("en bil", "a car", str.split), 1.0, "Two tokens against two."),
-    Case(("il y a", "there is", str.split), 1.5, "Three tokens against two. English goes below."),
+    Case(("il y a", "there is", str.split), 1.5, "Three tokens against two: divide by English."),
     Case(("bilen", "the car", str.split), 0.5, "A language can also need fewer tokens."),
     Case(("bilen", "the car", list), 5 / 7, "Use the encode that you are given: here, letters."),
     hints=[

@@ -37,7 +37,7 @@ def read_merges(text: str) -> list[tuple[str, ...]]:
     Case(("æĹ¥æľ¬",), "日本", "These characters take three bytes each."),
     hints=[
         "BYTE_OF_SYMBOL[symbol] is a number, and bytes([...]) makes bytes from a list of numbers.",
-        "Collect all the bytes first. Then decode once, with errors='replace'.",
+        'Collect all the bytes first. Then decode once, with errors="replace".',
     ],
 )
 def readable(token: str) -> str:

@@ -49,7 +49,7 @@ def start_bytes(lengths: list[int], bytes_per_id: int) -> list[int]:
     ),
     Case(("(info@example.org), tack.",), "(<email>), tack.", "Punctuation around it must stay."),
     Case(
-        ("連絡はa@example.orgまで",), "連絡は<email>まで", "So must text with no space before it."
+        ("連絡はa@example.orgまで",), "連絡は<email>まで", "Keep the text that touches an address."
     ),
     hints=[
         "re.sub(pattern, replacement, document) replaces every match. The lab has imported re.",
