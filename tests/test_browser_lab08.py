@@ -1,8 +1,9 @@
 from playwright.sync_api import expect
 
 
-def test_the_playground_and_the_windows_follow_their_controls(oracle, lab):
+def test_the_playground_and_the_windows_follow_their_controls(oracle, request):
     oracle("sentencepiece")
+    lab = request.getfixturevalue("lab")  # only now, so that a skip starts no browser
     lab.open("labs/08_other_tokenizer_families.ipynb")
     lab.run_all()
     playground = lab.widget("Families playground")

@@ -1,5 +1,6 @@
 from sv_utils.further.wordpiece import WordPiece
 from sv_utils.views.families import show_pieces, show_windows
+from sv_utils.views.pieces import pieces
 
 MODEL = WordPiece(["[PAD]", "[UNK]", *"abcde<"])
 
@@ -24,3 +25,9 @@ def test_text_stays_text():
     picture = show_pieces("<img> \u202e", {"<hr>": str.split})
     assert "<img" not in picture.html and "<hr" not in picture.html
     assert picture.text == "<hr>: 2 tokens\n<img>|‹U+202E›"
+
+
+def test_a_part_of_a_character_is_dashed_as_in_the_other_labs(gpt2):
+    picture = show_pieces("a å", {"bytes": lambda text: pieces(text, gpt2), "words": str.split})
+    assert picture.text == "bytes: 3 tokens\na|·å¹⁄₂|å²⁄₂\nwords: 2 tokens\na|å"
+    assert picture.html.count("dashed") == 2

@@ -1,16 +1,16 @@
 """Pictures for lab 08: the pieces of any kind of tokenizer, and WordPiece's overlapping rows."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from html import escape
 
 import ipywidgets
 
 from sv_utils.further import wordpiece
-from sv_utils.views.display import Live, Picture
-from sv_utils.views.pieces import visible
-from sv_utils.views.tokens import MOST_CHARACTERS, box, row_of
+from sv_utils.views.display import Live, Picture, html_table
+from sv_utils.views.pieces import Piece, visible
+from sv_utils.views.tokens import MOST_CHARACTERS, box, piece_box, row_of, token_count
 
-Splitters = Mapping[str, Callable[[str], list[str]]]
+Splitters = Mapping[str, Callable[[str], Sequence[str | Piece]]]
 
 _MOST_ROWS = 10
 
@@ -19,10 +19,15 @@ def show_pieces(text: str, splitters: Splitters) -> Picture:
     """How each function cuts the text, with the marks of its family: `@@`, `##` or `▁`."""
     html, lines = [], []
     for name, split in splitters.items():
-        labels = [visible(piece) for piece in split(text[:MOST_CHARACTERS])]
-        count = f"{len(labels):,} token{'s' * (len(labels) != 1)}"
-        count += f" in the first {MOST_CHARACTERS:,} characters" * (len(text) > MOST_CHARACTERS)
-        row = row_of([box(label, number) for number, label in enumerate(labels)])
+        labels, boxes = [], []
+        for number, piece in enumerate(split(text[:MOST_CHARACTERS])):
+            if isinstance(piece, Piece):
+                labels.append(piece.label)
+                boxes.append(piece_box(piece, number))
+            else:
+                labels.append(visible(piece))
+                boxes.append(box(labels[-1], number))
+        count, row = token_count(len(labels), text), row_of(boxes)
         html.append(f'<div style="margin:.4em 0"><b>{escape(name)}</b>: {count}{row}</div>')
         lines.append(f"{name}: {count}\n" + "|".join(labels))
     return Picture("".join(html), "\n".join(lines))
@@ -37,17 +42,20 @@ def show_windows(
     text: str, model: wordpiece.WordPiece, max_length: int, step: int, truncate: bool = False
 ) -> Picture:
     """The rows of one text. The tokens that a row owns are in boxes, and its context is not."""
-    text, used_step = text[:MOST_CHARACTERS], min(step, max_length)
+    shown, used_step = text[:MOST_CHARACTERS], min(step, max_length)
     ids, _, metadata = wordpiece.tokenize(
-        [text], model, max_length=max_length, step=used_step, truncate=truncate, workers=1
+        [shown], model, max_length=max_length, step=used_step, truncate=truncate, workers=1
     )
-    tokens, owned = len(model.encode(text)), int((metadata[:, 2] - metadata[:, 1] + 1).sum())
-    summary = f"{tokens:,} tokens, {len(ids):,} row{'s' * (len(ids) != 1)}."
-    summary += f" Tokens cut off: {tokens - owned:,}." * (owned < tokens)
-    summary += f" A step of {step} would skip tokens, so it is {used_step}." * (step > used_step)
-    summary += f" Here are the first {_MOST_ROWS} rows." * (len(ids) > _MOST_ROWS)
+    tokens, owned = len(model.encode(shown)), int((metadata[:, 2] - metadata[:, 1] + 1).sum())
+    summary = f"{token_count(tokens, text)}, {len(ids):,} {'row' if len(ids) == 1 else 'rows'}."
+    if owned < tokens:
+        summary += f" Tokens cut off: {tokens - owned:,}."
+    if used_step < step:
+        summary += f" A step of {step} would skip tokens, so it is {used_step}."
+    if len(ids) > _MOST_ROWS:
+        summary += f" Here are the first {_MOST_ROWS} rows."
 
-    html, lines = [], [summary]
+    rows, lines = [], [summary]
     for row, (_, first, last) in zip(ids[:_MOST_ROWS], metadata.tolist(), strict=False):
         labels = [(visible(model.vocab[id]), first <= at <= last) for at, id in enumerate(row)]
         owns = f"owns {first} to {last}" if first <= last else "owns nothing"
@@ -55,12 +63,12 @@ def show_windows(
             box(label, 0) if is_owned else f'<i style="opacity:.65">{escape(label)}</i>'
             for label, is_owned in labels
         ]
-        html.append(_table_row("td", [*cells, owns]))
+        rows.append([*cells, owns])
         marked = [label if is_owned else f"({label})" for label, is_owned in labels]
         lines.append(f"{' '.join(marked)}   {owns}")
-    table = _table_row("th", [*map(str, range(max_length)), "metadata"]) + "".join(html)
-    table = f'<div style="overflow-x:auto"><table style="margin-left:0">{table}</table></div>'
-    return Picture(summary + table, "\n".join(lines))
+    table = html_table([*map(str, range(max_length)), "metadata"], rows)
+    scrolling = f'<div style="overflow-x:auto;white-space:nowrap">{table}</div>'
+    return Picture(summary + scrolling, "\n".join(lines))
 
 
 def windows_explorer(model: wordpiece.WordPiece, text: str = "") -> Live:
@@ -72,8 +80,3 @@ def windows_explorer(model: wordpiece.WordPiece, text: str = "") -> Live:
         step=ipywidgets.IntSlider(4, 1, 12, description="Step"),
         truncate=ipywidgets.Checkbox(False, description="Truncate"),
     )
-
-
-def _table_row(tag: str, cells: list[str]) -> str:
-    style = "text-align:center;padding:0 .4em;white-space:nowrap"
-    return "<tr>" + "".join(f'<{tag} style="{style}">{cell}</{tag}>' for cell in cells) + "</tr>"
