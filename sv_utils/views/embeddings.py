@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from html import escape
-from typing import Any
 from unicodedata import east_asian_width
 
 import ipywidgets
@@ -36,9 +35,9 @@ class LossCurve:
         if not is_last and time.monotonic() < self._next_time:
             return
         epochs, losses = zip(*report.curve, strict=True)
-        title = f"In {epochs[-1]:.1f} epochs the loss went from {losses[0]:.3f} to {losses[-1]:.3f}"
+        title = f"The loss went from {losses[0]:.3f} to {losses[-1]:.3f}"
         clear_output(wait=True)
-        with chart(title, "epochs (passes over the text)", "loss for one example", 3) as axes:
+        with chart(title, "epochs (passes over the text)", "loss in one round", 3) as axes:
             axes.plot(epochs, losses, marker=".")
             axes.set(xlim=(0, self.epochs), ylim=(0, None))
         self._next_time = time.monotonic() + 0.6  # drawing takes time from training
@@ -117,8 +116,8 @@ def show_map(model: StarSpace, words: str) -> Picture:
             f'font-weight="{weight}">{escape(label)} </text>'
         )
     caption = (
-        f"{len(points)} tokens. The two directions shown, of {model.settings.dim}, "
-        f"hold {kept:.0%} of their spread."
+        f"These 2 of {model.settings.dim} directions show {kept:.0%} of the differences "
+        f"between the {len(points)} tokens."
     )
     frame = f"width:100%;max-width:{_WIDTH}px;border:1px solid #8886;font-size:12px"
     svg = f'<svg viewBox="0 0 {_WIDTH} {_HEIGHT}" style="{frame}">{"".join(marks)}</svg>'
@@ -128,7 +127,7 @@ def show_map(model: StarSpace, words: str) -> Picture:
 
 
 def token_map(model: StarSpace, words: Sequence[str]) -> Live:
-    control: Any = ipywidgets.Text(" ".join(words), description=f"Up to {_MOST_GROUPS} words")
+    control = ipywidgets.Text(" ".join(words), description=f"Up to {_MOST_GROUPS} words")
     return Live("Token map", partial(show_map, model), words=control)
 
 
