@@ -1,7 +1,23 @@
+import math
+
 import nbformat
 from playwright.sync_api import expect
 
+from sv_utils.views.training import score_table
+
 NOTEBOOK = "labs/10_train_a_tiny_gpt.ipynb"
+
+
+def test_scores_are_placed_by_their_share_of_the_budget(oracle):
+    oracle("torch"), oracle("transformers")
+    from sv_utils.further.gpt import History, Score
+
+    score = Score(nats=8 * math.log(2), tokens=2, bytes=4)
+    table = score_table({("own", 7): History([0.0] * 4, dict.fromkeys([0, 1, 4], score))}, 8e9)
+    assert table[["tokenizer", "seed", "GFLOPs", "bits per byte"]].to_numpy().tolist() == [
+        ["own", 7, 2, 2],
+        ["own", 7, 8, 2],
+    ]
 
 
 def test_the_surprise_meter_follows_the_typing(oracle, request):

@@ -7,7 +7,7 @@ import ipywidgets
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.views.display import Live, Picture, note
 from sv_utils.views.pieces import pieces
-from sv_utils.views.tokens import box, row_of
+from sv_utils.views.tokens import piece_box, row_of
 
 # By name: a tokenizer, and a function from its ids to the bits of each.
 Readers = Mapping[str, tuple[Tokenizer, Callable[[list[int]], list[float]]]]
@@ -19,8 +19,10 @@ _COLUMN = "display:inline-flex;flex-direction:column;align-items:center"
 def show_surprise(text: str, readers: Readers) -> Picture:
     if not text:
         return note("Type some text.")
-    parts = [note(f"The first {MOST_CHARACTERS} characters:")] * (len(text) > MOST_CHARACTERS)
-    text = text[:MOST_CHARACTERS]
+    parts = []
+    if len(text) > MOST_CHARACTERS:
+        parts.append(note(f"The first {MOST_CHARACTERS} characters:"))
+        text = text[:MOST_CHARACTERS]
     for name, (tokenizer, surprise) in readers.items():
         split = pieces(text, tokenizer)
         bits = surprise([piece.id for piece in split])
@@ -29,9 +31,9 @@ def show_surprise(text: str, readers: Readers) -> Picture:
             f"{sum(bits) / len(text.encode()):.2f} per byte"
         )
         columns = [
-            f'<span style="{_COLUMN}">{box(piece.label, n, f"id {piece.id}", piece.is_partial)}'
+            f'<span style="{_COLUMN}">{piece_box(piece, number)}'
             f'<small style="padding:0 3px">{round(cost)}</small></span>'
-            for n, (piece, cost) in enumerate(zip(split, bits, strict=True))
+            for number, (piece, cost) in enumerate(zip(split, bits, strict=True))
         ]
         labels = "|".join(f"{p.label} {round(cost)}" for p, cost in zip(split, bits, strict=True))
         parts.append(Picture(f"<b>{summary.body}</b>{row_of(columns)}", f"{summary}\n{labels}"))

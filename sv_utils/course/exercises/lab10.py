@@ -6,13 +6,17 @@ from sv_utils.course.checking import Case, exercise
 
 
 @exercise(
-    Case(([5, 6, 7], 2), [([5, 6], [6, 7])], "Each target is the token after its input."),
+    Case(
+        ([5, 6, 7], 2),
+        [([5, 6], [6, 7])],
+        "Each target is the token after its input. The 7 has none, so it starts no sample.",
+    ),
     Case(
         ([1, 2, 3, 4, 5], 2),
         [([1, 2], [2, 3]), ([3, 4], [4, 5])],
-        "The last target of one sample is the first input of the next, so no token is skipped.",
+        "The last target of one sample is the first input of the next. The 5 is too short a rest.",
     ),
-    Case(([1, 2, 3, 4], 2), [([1, 2], [2, 3])], "No token follows the 4, so it starts no sample."),
+    Case(([1, 2, 3, 4], 2), [([1, 2], [2, 3])], "3 and 4 are no sample: the 4 has no target."),
     hints=[
         "A sample that begins at start has the inputs ids[start : start + length].",
         "The starts are range(0, len(ids) - length, length).",
