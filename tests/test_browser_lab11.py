@@ -8,7 +8,7 @@ def test_the_cutter_shows_split_characters_and_keeps_text_as_text(tmp_path):
     file.write_bytes("<b>åäö\n<i>\n".encode())
     even, moved = show_cuts(file, 4, move=False), show_cuts(file, 2, move=True)
     assert "Cuts inside a document: 2." in even.text
-    assert moved.text == "Shards: 2. Cuts inside a document: 0.\nbyte 10: <b>åäö⏎ ✂ <i>⏎"
+    assert moved.text == "Shards: 2. Cuts inside a document: 0.\nbyte 10: <b>åäö↵ ✂ <i>↵"
     assert "<b>\ufffd ✂ \ufffdäö" in show_cuts(file, 3, move=False).text
     assert "<b>" not in moved.html and "&lt;b&gt;" in moved.html
 

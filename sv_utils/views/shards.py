@@ -25,7 +25,7 @@ def show_cuts(file: Path, shards: int, move: bool) -> Picture:
     cell = '<td style="text-align:{};white-space:pre;padding:0 .4em">{}</td>'.format
     rows, lines = [], [summary]
     for cut in cuts:
-        before, after = (text.replace("\n", "⏎") for text in _around(data, cut))
+        before, after = (text.replace("\n", "↵") for text in _around(data, cut))
         cells = [("right", f"byte {cut:,}"), ("right", before), ("center", "✂"), ("left", after)]
         rows.append("".join(cell(side, escape(text)) for side, text in cells))
         lines.append(f"byte {cut:,}: {before} ✂ {after}")
