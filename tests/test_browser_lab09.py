@@ -14,5 +14,5 @@ def test_the_neighbours_and_the_map_follow_what_is_typed(lab):
 
     token_map = lab.widget("Token map")
     token_map.locator("input[type=text]").fill("Tyskland")
-    expect(token_map.locator("svg circle")).to_have_count(7)
+    expect(token_map.locator("svg circle")).to_have_count(5)
     expect(token_map.locator("svg text").first).to_have_text("·Tyskland")

@@ -20,7 +20,7 @@ from sv_utils.views.tokens import box
 
 _LONGEST_QUERY = 200
 _TOGETHER = "white-space:nowrap;margin-right:.6em"
-_MOST_GROUPS, _IN_A_GROUP = 6, 6
+_MOST_GROUPS, _IN_A_GROUP = 6, 4
 _WIDTH, _HEIGHT, _LINE = 720, 440, 15  # of the map and of a label on it, in pixels
 
 
