@@ -18,19 +18,22 @@ from sv_utils.errors import InputError
 from sv_utils.files import StrPath
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import cut_runs
+from sv_utils.spans.cut import cut_runs, read_character
+from sv_utils.spans.intrinsics import kernel
 from sv_utils.spans.runs import RunCounter
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.alphabet import from_symbols
 from sv_utils.tokenizer.encoder import Encoder
 from sv_utils.tokenizer.folder import model_kind, read_spec
 from sv_utils.tokenizer.patterns import Spec, character_classes, flatten
+from sv_utils.tokenizer.runs import RunEncoder
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, NotByteLevel, from_spec
 
 _BYTES_AT_ONCE = 2**18
 _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _STAY_IN_WORDS = {"BertNormalizer", "Precompiled", "Lowercase", "StripAccents", "NFC", "NFD"}
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
+_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3001)])  # the last is U+3000
 
 
 class ByteLevel:
@@ -43,10 +46,11 @@ class ByteLevel:
         self.unknown_ids = list(range(self.size, self.id_limit))
         self.by_runs = tokenizer.cuts_at_spaces(allow_special=False)
         self.encode_many, self.token_bytes = whole.encode_many, whole.token_bytes
-        self.encode_many([""])  # builds the encoder once, before the threads start
+        encoder = RunEncoder(whole)
+        self._encode = encoder if self.by_runs else encoder.unglued
 
-    def count(self, texts: list[str], weights: Array) -> Array:
-        return _histogram(*self.encode_many(texts), weights, self.id_limit)
+    def count(self, texts: Spans, weights: Array) -> Array:
+        return _histogram(*self._encode(texts), weights, self.id_limit)
 
 
 class OtherKind:
@@ -88,7 +92,8 @@ class OtherKind:
             return bytes.fromhex(found[1])
         return from_symbols(token) if self.in_symbols else token.encode()
 
-    def count(self, texts: list[str], weights: Array) -> Array:
+    def count(self, spans: Spans, weights: Array) -> Array:
+        texts = spans.strings()
         if self.by_runs:  # a call costs more than a word, so equally common runs travel together
             groups: dict[int, list[str]] = {}
             for text, weight in zip(texts, weights.tolist(), strict=True):
@@ -128,7 +133,7 @@ def count_usage(
     usage = Usage([np.zeros(each.id_limit, np.int64) for each in tokenizers])
     classes = character_classes()
 
-    def count(texts: list[str], weights: Array, by_runs: bool) -> dict[int, Array]:
+    def count(texts: Spans, weights: Array, by_runs: bool) -> dict[int, Array]:
         chosen = [(n, each) for n, each in enumerate(tokenizers) if each.by_runs == by_runs]
         return {n: each.count(texts, weights) for n, each in chosen}
 
@@ -137,14 +142,13 @@ def count_usage(
             usage.id_counts[n] += counts
 
     def read_block(records: Records) -> tuple[Spans, dict[int, Array]]:
-        texts = [] if all(each.by_runs for each in tokenizers) else records.texts.strings()
-        return cut_runs(records.texts, classes)[0], count(texts, np.ones(len(texts)), False)
+        texts = records.texts
+        return cut_runs(texts, classes)[0], count(texts, np.ones(len(texts)), False)
 
     def encode_runs(spans: Spans, counts: Array, part: slice) -> tuple[int, int, dict[int, Array]]:
-        texts, weights = spans[part].strings(), counts[part]
-        characters = weights @ np.fromiter(map(len, texts), int)
-        words = weights @ np.fromiter(map(len, map(str.split, texts)), int)
-        return int(characters), int(words), count(texts, weights, True)
+        texts, weights = spans[part], counts[part]
+        characters, words = _sizes(texts.data, texts.starts, texts.ends, weights, _IS_SPACE)
+        return characters, words, count(texts, weights, True)
 
     def add_runs(spans: Spans, counts: Array) -> None:
         starts = np.flatnonzero(np.diff(spans.starts // _BYTES_AT_ONCE, prepend=-1)).tolist()
@@ -169,3 +173,21 @@ def count_usage(
 def _histogram(ids: Array, lengths: Array, weights: Array, id_limit: int) -> Array:
     """How often each id occurs, if text `n` has `lengths[n]` ids and occurs `weights[n]` times."""
     return np.bincount(ids, np.repeat(weights, lengths), id_limit).astype(np.int64)
+
+
+@kernel
+def _sizes(
+    data: bytes, starts: Array, ends: Array, weights: Array, is_space: Array
+) -> tuple[int, int]:
+    """The characters and the words in all, if text `n` occurs `weights[n]` times."""
+    characters = words = 0
+    for text in range(len(starts)):
+        at, in_word = np.int64(starts[text]), False
+        while at < ends[text]:
+            code, size = read_character(data, at)
+            was_in_word, in_word = in_word, code >= len(is_space) or not is_space[code]
+            characters += weights[text]
+            if in_word and not was_in_word:
+                words += weights[text]
+            at += size
+    return characters, words

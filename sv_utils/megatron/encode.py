@@ -1,9 +1,7 @@
 """Encode block by block. `tokenizers` sees each distinct run once; a kernel copies the rest."""
 
 import threading
-from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import Protocol
 
 import numpy as np
 
@@ -11,29 +9,20 @@ from sv_utils.spans import Array, Spans, with_room
 from sv_utils.spans.cut import cut_runs
 from sv_utils.spans.intrinsics import kernel, prefetch
 from sv_utils.spans.table import SpanTable
-from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.patterns import character_classes
+from sv_utils.tokenizer.runs import Encodes, RunEncoder
 
 # Past either of these we forget everything rather than grow, so memory stays flat.
 _MOST_RUNS, _MOST_RUN_BYTES = 2**19, 6 * 2**20
 _STRIDE = 4  # most runs have no more ids than this, and copying four costs the same as one
 
 
-class Encodes(Protocol):
-    """A `Tokenizer`, or one of another family."""
-
-    def encode_many(self, texts: Sequence[str], allow_special: bool) -> tuple[Array, Array]: ...
-
-    def cuts_at_spaces(self, allow_special: bool) -> bool: ...
-
-
 class BlockEncoder:
     """Call it from any thread: texts → (their ids end to end, the number of ids in each)."""
 
     def __init__(self, tokenizer: Encodes, allow_special: bool = False) -> None:
-        self._tokenizer, self._allow_special = tokenizer, allow_special
         self._by_runs = tokenizer.cuts_at_spaces(allow_special)
-        self._token_sizes = _token_sizes(tokenizer)
+        self._encode = RunEncoder(tokenizer, allow_special)
         self._lock = threading.Lock()
         self._runs = SpanTable(_MOST_RUNS)
         # The ids of run `n` are `ids[offsets[n]:offsets[n + 1]]`. Each block hands the pair on.
@@ -41,14 +30,15 @@ class BlockEncoder:
         self._latest.set_result(
             (np.zeros(_MOST_RUNS, np.int32), np.empty(3 * _MOST_RUNS, np.int32))
         )
-        self._encode([""])  # builds the encoder once, before the threads start
 
     def __call__(self, texts: Spans) -> tuple[Array, Array]:
         """Threads number their runs in turn, encode the new ones at once, and finish in turn."""
         if not self._by_runs:
-            return self._encode(texts.strings())
+            return self._encode.unglued(texts)
         runs, totals = cut_runs(texts, character_classes())
-        ids_per_byte = 3 if self._token_sizes is None else 1  # NFC may take a character apart
+        ids_per_byte = (
+            3 if self._encode.token_sizes is None else 1
+        )  # NFC may take a character apart
         ids = np.empty(int(texts.lengths.sum()) * ids_per_byte + _STRIDE, np.int32)
         ends = np.empty(len(texts), np.int64)
         with self._lock:
@@ -61,7 +51,7 @@ class BlockEncoder:
             earlier, mine = self._latest, Future[tuple[Array, Array]]()
             self._latest = mine
         try:
-            new_ids, lengths = self._encode_runs(new_runs)
+            new_ids, lengths = self._encode(new_runs)
             offsets, known = _remembered(*earlier.result(), first, new_ids, lengths)
             _copy_ids(numbers, totals, offsets, known, ids, ends)
         except BaseException as error:
@@ -69,23 +59,6 @@ class BlockEncoder:
             raise
         mine.set_result((offsets, known))
         return ids[: ends[-1]], np.diff(ends, prepend=0)
-
-    def _encode_runs(self, runs: Spans) -> tuple[Array, Array]:
-        """A few long texts encode faster than many short ones, so glue runs where that is safe."""
-        if self._token_sizes is None or not len(runs):
-            return self._encode(runs.strings())
-        data = np.frombuffer(runs.data, np.uint8)
-        before, after = data[runs.ends[:-1] - 1], data[runs.starts[1:]]
-        glued = (after == ord(" ")) & (before > ord(" ")) & (before < 0x80)
-        run_ends = np.cumsum(runs.lengths)
-        cuts = np.concatenate([[0], run_ends[:-1][~glued], run_ends[-1:]])
-        texts = Spans(np.delete(data, runs.ends).tobytes(), cuts[:-1], cuts[1:])
-        ids, _ = self._encode(texts.strings())
-        id_ends = np.searchsorted(np.cumsum(self._token_sizes[ids]), run_ends, "right")
-        return ids, np.diff(id_ends, prepend=0)
-
-    def _encode(self, texts: list[str]) -> tuple[Array, Array]:
-        return self._tokenizer.encode_many(texts, self._allow_special)
 
 
 def _remembered(
@@ -98,16 +71,6 @@ def _remembered(
     ids = with_room(ids, start, start + len(new_ids) + _STRIDE)
     ids[start : start + len(new_ids)] = new_ids
     return offsets, ids
-
-
-def _token_sizes(tokenizer: Encodes) -> Array | None:
-    """The bytes of text behind each id, if the tokenizer neither changes nor drops any."""
-    if not isinstance(tokenizer, Tokenizer) or tokenizer.normalizer:
-        return None
-    sizes = np.fromiter(map(len, tokenizer.vocab), np.int32)
-    for token in tokenizer.added:
-        sizes[token["id"]] = len(token["content"].encode())
-    return None if any(token["lstrip"] for token in tokenizer.added) else sizes
 
 
 @kernel
