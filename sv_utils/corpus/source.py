@@ -98,7 +98,7 @@ class Source:
 
     def where(self, number: int) -> str:
         if self.path is None:
-            return f"Text number {number}"
+            return f"Document {number}"
         return f"{self.path}, {self.unit} {number}"
 
     def reject(self, number: int, cause: str, tally: Tally) -> None:
