@@ -67,7 +67,7 @@ def _mend(data: bytes, source: Source, number: int, tally: Tally) -> bytes:
     if source.options.normalize == "none":
         return data
     unmarked = text.lstrip("\ufeff")  # joined files have them further down too
-    unix = unmarked.replace("\r\n", "\n")
+    unix = unmarked.replace("\r\n", "\n") if b"\r" in data else unmarked
     composed = unicodedata.normalize("NFC", unix)
     tally.byte_order_marks += len(text) - len(unmarked)
     tally.line_ends += len(unmarked) - len(unix)

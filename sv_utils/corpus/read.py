@@ -24,6 +24,7 @@ log = logging.getLogger("sv_utils")
 Result = TypeVar("Result")
 Inputs = str | PathLike[str] | Iterable[Any]
 
+_FIRST_CHARACTERS = 80
 _READERS = {"text": read_text, "jsonl": read_jsonl, "parquet": read_parquet, "xml": read_xml}
 
 
@@ -94,7 +95,9 @@ class Corpus:
             work, self._blocks(progress), worker_count(workers)
         ):
             if len(first) and not self.first_words:
-                self.first_words = first.strings()[0][:80]
+                start = first.starts[0]  # a document may be huge, so decode only its beginning
+                beginning = first.data[start : min(first.ends[0], start + 4 * _FIRST_CHARACTERS)]
+                self.first_words = beginning.decode(errors="ignore")[:_FIRST_CHARACTERS]
             self.tally.add(tally)
             yield from results
 
