@@ -41,6 +41,11 @@ class Lab:
         assert errors.all_inner_texts() == []
         self.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
 
+    def reset(self):
+        """Stop the kernels, and forget the choice of text."""
+        self.page.evaluate("window.jupyterapp?.serviceManager.sessions.shutdownAll()")
+        shutil.rmtree(self.folder / "my_work", ignore_errors=True)
+
     def widget(self, title):
         """The first `Live` widget with this title."""
         widget = self.page.locator(".sv-" + title.lower().replace(" ", "-")).first

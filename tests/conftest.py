@@ -58,14 +58,3 @@ def command(capsys):
         return capsys.readouterr().out
 
     return run
-
-
-@pytest.fixture(scope="module")
-def lab(tmp_path_factory):
-    """JupyterLab in Chromium: see browser.py."""
-    import browser
-
-    if not browser.CHROMIUM and not os.environ.get("CI"):
-        pytest.skip("needs chromium on the PATH")
-    with browser.jupyterlab(tmp_path_factory.mktemp("lab")) as running:
-        yield running

@@ -1,45 +1,37 @@
-"""Start_Here and labs 04 and 07 in a real JupyterLab."""
+"""Every notebook and its widgets, in a real JupyterLab in Chromium."""
 
 import json
+import os
+import re
 from urllib.error import HTTPError
 from urllib.request import ProxyHandler, build_opener
 
+import nbformat
 import pytest
+from browser import CHROMIUM, jupyterlab
 from playwright.sync_api import expect
+
+from sv_utils.course.checking import all_exercises
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    if not CHROMIUM and not os.environ.get("CI"):
+        pytest.skip("needs chromium on the PATH")
+    with jupyterlab(tmp_path_factory.mktemp("lab")) as running:
+        yield running
+
+
+@pytest.fixture
+def lab(server):
+    yield server
+    server.reset()
 
 
 def test_the_server_asks_for_its_token(lab):
     assert lab.url.startswith("http://localhost:")
     with pytest.raises(HTTPError, match="403"):
         build_opener(ProxyHandler({})).open(lab.url + "api/contents")
-
-
-def test_train_lab_vocabulary_browser_and_hints(lab):
-    page = lab.open("labs/04_train_your_tokenizer.ipynb")
-    lab.run_all()
-    browser = lab.widget("Vocabulary browser")
-    browser.get_by_role("textbox").fill("lördag")
-    expect(browser).to_contain_text("ĠlÃ¶rdag")
-    hint = page.get_by_text("text.splitlines() gives the lines")
-    expect(hint).to_be_hidden()
-    page.get_by_text("Hint 1").first.click()
-    expect(hint).to_be_visible()
-
-
-def test_preprocess_lab_dataset_browser(lab):
-    lab.open("labs/07_preprocess_to_mmap.ipynb")
-    lab.run_all()
-    browser = lab.widget("Dataset browser")
-    browser.locator(".widget-readout").fill("1234")
-    browser.locator(".widget-readout").press("Enter")
-    expect(browser).to_contain_text("Document 1,234:")
-    expect(browser).to_contain_text("<|endoftext|>")
-
-    timing = lab.page.locator(".jp-CodeCell", has_text="big_file.unlink()")
-    first_run = timing.locator(".jp-InputPrompt").inner_text()
-    timing.locator(".cm-content").press("Control+Enter")
-    expect(timing.locator(".jp-InputPrompt")).not_to_have_text(first_run)
-    expect(timing.locator(".jp-OutputArea")).to_contain_text("Open and read all the ids")
 
 
 def test_start_here_playground_and_picker(lab, swedish):
@@ -63,3 +55,173 @@ def test_start_here_playground_and_picker(lab, swedish):
         picker.get_by_label("File or folder").press("Enter")
         expect(picker).to_contain_text(answer)
     assert json.loads((lab.folder / "my_work/choice.json").read_text())["file"] == "mine.txt"
+
+
+def test_the_language_browser_answers(lab):
+    lab.open("labs/01_what_a_token_costs.ipynb")
+    lab.run_all()
+    browser = lab.widget("Language browser")
+    browser.locator("select").select_option(label="English")
+    expect(browser).to_contain_text("English (code eng) is number 1 of 521")
+
+
+def test_the_likeness_meter_and_the_playground_follow_the_typing(lab):
+    lab.open("labs/02_prepare_a_corpus.ipynb")
+    lab.run_all()
+    meter = lab.widget("Likeness meter")
+    expect(meter).to_contain_text("drops the second as a near-duplicate")
+    meter.locator("textarea").nth(1).fill("Something else altogether.")
+    expect(meter).to_contain_text("keeps both")
+    playground = lab.widget("Playground")
+    playground.locator("textarea").fill("är")
+    expect(playground).to_contain_text("NFD: 3 tokens")
+
+
+def test_a_learner_solves_the_lab_and_uses_its_widgets(lab):
+    path = "labs/03_bpe_by_hand.ipynb"
+    notebook = nbformat.read(lab.folder / path, 4)
+    for cell in notebook.cells:
+        if "exercise" in cell.metadata.get("tags", []):
+            name = cell.source.removeprefix("def ").partition("(")[0]
+            cell.source = f"{all_exercises()[name].source()}\n\n\ncheck({name})"
+    nbformat.write(notebook, lab.folder / path)
+    page = lab.open(path)
+    lab.run_all()
+    outputs = page.locator(".jp-OutputArea-output")
+    expect(outputs.filter(has_text="YOUR code learned the same 200 merges")).to_have_count(1)
+    expect(outputs.filter(has_text="Using our")).to_have_count(0)
+
+    stepper = lab.widget("Merge stepper")
+    expect(stepper).to_contain_text("Next: join l and o (count 5)")
+    stepper.get_by_role("button", name="Next merge").click()
+    expect(stepper).to_contain_text("Next: join lo and w (count 5)")
+    stepper.get_by_role("button", name="Back").click()
+    expect(stepper).to_contain_text("Merges done: 0 of")
+    stepper.locator("textarea").fill("åå")
+    expect(stepper).to_contain_text("Merges done: 0 of 2.")
+    expect(stepper).to_contain_text("Next: join å¹⁄₂ and å²⁄₂ (count 2)")
+
+    tree = lab.widget("Merge tree")
+    tree.locator("input").fill(" och")
+    expect(tree.locator("tr").first).to_contain_text("·och")
+    expect(tree.locator("tr").last).to_contain_text("byte")
+
+
+def test_train_lab_vocabulary_browser_and_hints(lab):
+    page = lab.open("labs/04_train_your_tokenizer.ipynb")
+    lab.run_all()
+    browser = lab.widget("Vocabulary browser")
+    browser.get_by_role("textbox").fill("lördag")
+    expect(browser).to_contain_text("ĠlÃ¶rdag")
+    hint = page.get_by_text("text.splitlines() gives the lines")
+    expect(hint).to_be_hidden()
+    page.get_by_text("Hint 1").first.click()
+    expect(hint).to_be_visible()
+
+
+def test_the_tree_shows_a_new_merge_on_top_of_old_ones(lab):
+    lab.open("labs/05_extend_a_pretrained_tokenizer.ipynb")
+    lab.run_all()
+    tree = lab.widget("Merge tree")
+    tree.locator("input").fill(" och")
+    expect(tree.locator("tr").first).to_have_text(re.compile(r"^·och #50,0\d\d$"))
+    tree.locator("input").fill(" the")
+    expect(tree.locator("tr").first).to_have_text("·the #7")
+
+
+def test_the_slider_splits_the_text_anew(lab):
+    lab.open("labs/06_measure_and_choose.ipynb")
+    lab.run_all()
+    slider = lab.widget("Size slider")
+    slider.locator("textarea").fill("på <b>")
+    handle = slider.locator(".noUi-handle")
+    handle.press("Home")
+    expect(slider).to_contain_text("257 entries: 7 tokens for this text, and 1.00 bytes per token")
+    picture = slider.locator("img").get_attribute("src")
+    handle.press("End")
+    expect(slider).to_contain_text("64,000 entries: 4 tokens")
+    assert slider.locator("img").get_attribute("src") != picture
+    assert slider.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)")
+
+
+def test_preprocess_lab_dataset_browser(lab):
+    lab.open("labs/07_preprocess_to_mmap.ipynb")
+    lab.run_all()
+    browser = lab.widget("Dataset browser")
+    browser.locator(".widget-readout").fill("1234")
+    browser.locator(".widget-readout").press("Enter")
+    expect(browser).to_contain_text("Document 1,234:")
+    expect(browser).to_contain_text("<|endoftext|>")
+
+    timing = lab.page.locator(".jp-CodeCell", has_text="big_file.unlink()")
+    first_run = timing.locator(".jp-InputPrompt").inner_text()
+    timing.locator(".cm-content").press("Control+Enter")
+    expect(timing.locator(".jp-InputPrompt")).not_to_have_text(first_run)
+    expect(timing.locator(".jp-OutputArea")).to_contain_text("Open and read all the ids")
+
+
+def test_the_playground_and_the_windows_follow_their_controls(oracle, lab):
+    oracle("sentencepiece")
+    lab.open("labs/08_other_tokenizer_families.ipynb")
+    lab.run_all()
+    playground = lab.widget("Families playground")
+    playground.locator("textarea").fill("lamm🦌")
+    expect(playground).to_contain_text("WordPiece: 1 token[UNK]")
+
+    windows = lab.widget("Windows explorer")
+    expect(windows).to_contain_text("14 tokens, 3 rows.")
+    windows.get_by_role("slider").nth(1).press("ArrowLeft")
+    expect(windows).to_contain_text("14 tokens, 4 rows.")
+    windows.get_by_role("checkbox").check()
+    expect(windows).to_contain_text("Tokens cut off: 8.")
+
+
+def test_the_neighbours_and_the_map_follow_what_is_typed(lab):
+    page = lab.open("labs/09_embed_your_tokens.ipynb")
+    lab.run_all()
+    training = page.locator(".jp-CodeCell", has_text="watch=LossCurve")
+    expect(training.locator(".jp-OutputArea img")).to_have_count(1)  # redrawn, not piled up
+
+    finder = lab.widget("Neighbours")
+    finder.locator("input[type=text]").fill("fyra")
+    expect(finder).to_contain_text("·fyra →")
+    expect(finder).to_contain_text("·tre")
+
+    token_map = lab.widget("Token map")
+    token_map.locator("input[type=text]").fill("Tyskland")
+    expect(token_map.locator("svg circle")).to_have_count(5)
+    expect(token_map.locator("svg text").first).to_have_text("·Tyskland")
+
+
+def test_the_surprise_meter_follows_the_typing(oracle, lab):
+    oracle("torch"), oracle("transformers")
+    path = "labs/10_train_a_tiny_gpt.ipynb"
+    # nbval runs the whole lab. Here a short race is enough, and nothing after the widget.
+    notebook = nbformat.read(lab.folder / path, 4)
+    last = max(n for n, cell in enumerate(notebook.cells) if "surprise_meter(" in cell.source)
+    notebook.cells = notebook.cells[: last + 1]
+    for cell in notebook.cells:
+        cell.source = cell.source.replace("300e9", "3e9").replace("[0, 1, 2]", "[0]")
+    nbformat.write(notebook, lab.folder / path)
+
+    lab.open(path)
+    lab.run_all()
+    meter = lab.widget("Surprise meter")
+    meter.locator("textarea").fill("<i>å")
+    expect(meter).to_contain_text("å¹⁄₂")
+    expect(meter.get_by_text("per byte")).to_have_count(3)
+    expect(meter.locator("i")).to_have_count(0)
+    meter.locator("textarea").fill("")
+    expect(meter).to_contain_text("Type some text.")
+
+
+def test_the_cutter_follows_its_controls(oracle, lab):
+    oracle("distributed"), oracle("submitit")
+    lab.open("labs/11_scale_out.ipynb")
+    lab.run_all()
+    cutter = lab.widget("Shard cutter")
+    expect(cutter).not_to_contain_text("inside a document: 0")
+    cutter.get_by_role("checkbox").check()
+    expect(cutter).to_contain_text("Shards: 6. Cuts inside a document: 0.")
+    cutter.get_by_role("slider").press("ArrowRight")
+    expect(cutter).to_contain_text("Shards: 7.")

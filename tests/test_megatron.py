@@ -111,7 +111,7 @@ def test_a_function_changes_or_drops_each_document_in_order(small, swedish, tmp_
     result = preprocess(swedish * 6, tmp_path / "x", small, transform=step)
     assert seen == swedish * 6
     assert list(map(small.decode, sequences(result))) == [d.upper() for d in seen[::2]]
-    for step, message in [(len, "number 1: .* returned a int"), (lambda _: None, "no document")]:
+    for step, message in [(len, "Document 1: .* returned a int"), (lambda _: None, "no document")]:
         with pytest.raises(InputError, match=message):
             preprocess(["hej"], tmp_path / "y", small, transform=step)
     assert not list(tmp_path.glob("y*"))

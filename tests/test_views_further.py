@@ -1,6 +1,10 @@
+import math
+
 from sv_utils.further.wordpiece import WordPiece
 from sv_utils.views.families import show_pieces, show_windows
 from sv_utils.views.pieces import pieces
+from sv_utils.views.shards import show_cuts
+from sv_utils.views.training import score_table
 
 MODEL = WordPiece(["[PAD]", "[UNK]", *"abcde<"])
 
@@ -31,3 +35,25 @@ def test_a_part_of_a_character_is_dashed_as_in_the_other_labs(gpt2):
     picture = show_pieces("a å", {"bytes": lambda text: pieces(text, gpt2), "words": str.split})
     assert picture.text == "bytes: 3 tokens\na|·å¹⁄₂|å²⁄₂\nwords: 2 tokens\na|å"
     assert picture.html.count("dashed") == 2
+
+
+def test_scores_are_placed_by_their_share_of_the_budget(oracle):
+    oracle("torch"), oracle("transformers")
+    from sv_utils.further.gpt import History, Score
+
+    score = Score(nats=8 * math.log(2), tokens=2, bytes=4)
+    table = score_table({("own", 7): History([0.0] * 4, dict.fromkeys([0, 1, 4], score))}, 8e9)
+    assert table[["tokenizer", "seed", "GFLOPs", "bits per byte"]].to_numpy().tolist() == [
+        ["own", 7, 2, 2],
+        ["own", 7, 8, 2],
+    ]
+
+
+def test_the_cutter_shows_split_characters_and_keeps_text_as_text(tmp_path):
+    file = tmp_path / "text.txt"
+    file.write_bytes("<b>åäö\n<i>\n".encode())
+    even, moved = show_cuts(file, 4, move=False), show_cuts(file, 2, move=True)
+    assert "Cuts inside a document: 2." in even.text
+    assert moved.text == "Shards: 2. Cuts inside a document: 0.\nbyte 10: <b>åäö↵ ✂ <i>↵"
+    assert "<b>\ufffd ✂ \ufffdäö" in show_cuts(file, 3, move=False).text
+    assert "<b>" not in moved.html and "&lt;b&gt;" in moved.html
