@@ -12,6 +12,7 @@ from functools import partial
 
 import numpy as np
 
+from sv_utils.corpus.clean import IS_SPACE
 from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Records
 from sv_utils.errors import InputError
@@ -33,7 +34,6 @@ _BYTES_AT_ONCE = 2**18
 _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
 _STAY_IN_WORDS = {"BertNormalizer", "Precompiled", "Lowercase", "StripAccents", "NFC", "NFD"}
 _FALLBACK_BYTE = re.compile(r"<0x([0-9A-F]{2})>")
-_IS_SPACE = np.array([chr(code).isspace() for code in range(0x3001)])  # the last is U+3000
 
 
 class ByteLevel:
@@ -147,7 +147,7 @@ def count_usage(
 
     def encode_runs(spans: Spans, counts: Array, part: slice) -> tuple[int, int, dict[int, Array]]:
         texts, weights = spans[part], counts[part]
-        characters, words = _sizes(texts.data, texts.starts, texts.ends, weights, _IS_SPACE)
+        characters, words = _sizes(texts.data, texts.starts, texts.ends, weights, IS_SPACE)
         return characters, words, count(texts, weights, True)
 
     def add_runs(spans: Spans, counts: Array) -> None:

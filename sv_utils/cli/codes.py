@@ -6,6 +6,7 @@ from typing import Any
 
 import sv_utils
 from sv_utils.cli import _shared as shared
+from sv_utils.wording import counted
 
 
 def add_to(commands: Any) -> None:
@@ -100,11 +101,11 @@ def apply(options: Namespace) -> None:
         normalize=options.normalize,
         workers=options.workers,
     )
-    print(f"Wrote {lines:,} line{'s' * (lines != 1)} to {options.out}")
+    print(f"Wrote {counted(lines, 'line')} to {options.out}")
 
 
 def vocab(options: Namespace) -> None:
     from sv_utils.further import codes
 
     counts = codes.vocab(options.inputs, out=options.out, workers=options.workers)
-    print(f"Wrote {len(counts):,} token{'s' * (len(counts) != 1)} to {options.out}")
+    print(f"Wrote {counted(len(counts), 'token')} to {options.out}")

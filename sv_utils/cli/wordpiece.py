@@ -5,6 +5,7 @@ from typing import Any
 
 import sv_utils
 from sv_utils.cli import _shared as shared
+from sv_utils.wording import counted
 
 
 def add_to(commands: Any) -> None:
@@ -75,4 +76,4 @@ def tokenize(options: Namespace) -> None:
         workers=options.workers,
     )
     print(f"{model}\n{corpus.tally}")
-    print(f"Wrote {rows:,} row{'s' * (rows != 1)} of {options.max_length:,} ids in {options.out}")
+    print(f"Wrote {counted(rows, 'row')} of {options.max_length:,} ids in {options.out}")

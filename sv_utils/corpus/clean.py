@@ -20,12 +20,13 @@ PLAIN_RANGES = [
     (0x3030, 0x3096), (0x309B, 0x9FFF), (0xAC00, 0xD7A3), (0xFE00, 0xFE0F), (0xFF01, 0xFFFD),
     (0x1F000, 0x1FAFF),
 ]  # fmt: skip
+IS_SPACE = np.array([chr(code).isspace() for code in range(0x3001)])  # the last is U+3000
 
 _DOUBTFUL, _PLAIN, _BLANK = range(3)  # said of a character, and of a document
 _KINDS = np.full(2**21, _DOUBTFUL, np.uint8)
 for _first, _last in PLAIN_RANGES:
     _KINDS[_first : _last + 1] = _PLAIN
-_KINDS[[code for code in range(0x3001) if chr(code).isspace()]] = _BLANK
+_KINDS[np.flatnonzero(IS_SPACE)] = _BLANK
 _KINDS[[0x1680, 0x2000, 0x2001]] = _DOUBTFUL  # spaces outside the ranges above
 
 
@@ -83,7 +84,7 @@ def encoding_fault(data: bytes, at: int, source: Source) -> str:
     is_surrogate = b"\xed\xa0" <= data[at : at + 2] <= b"\xed\xbf"
     if is_surrogate and not (data[at + 1] in b"\xb2\xb3" and source.path):
         return f"half of a surrogate pair {place}, such as an emoji cut in two. Remove it."
-    if not source.has_options:
+    if "--encoding" not in source.flags:
         return f"the text {place} is not valid utf-8. Save the file as UTF-8."
     return (
         f"the text {place} is not valid {source.options.encoding}. Name the file's encoding "

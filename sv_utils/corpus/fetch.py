@@ -11,6 +11,7 @@ import requests
 from sv_utils.errors import InputError
 from sv_utils.files import staged, write_text
 from sv_utils.progress import progress_bar
+from sv_utils.wording import counted
 
 pooch.get_logger().setLevel(logging.WARNING)  # it would name our scratch files
 
@@ -54,7 +55,7 @@ def fetch(
             cache.fetch(name, downloader=transfer)
         except (ValueError, requests.RequestException) as error:
             raise InputError(
-                f"Could not fetch {url} whole in {retries + 1} attempt{'s' * (retries > 0)}, so "
+                f"Could not fetch {url} whole in {counted(retries + 1, 'attempt')}, so "
                 f"nothing was kept. Check the connection and try again. The last fault: {error}"
             ) from error
         except _Refused as error:

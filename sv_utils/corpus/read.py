@@ -47,7 +47,7 @@ def read_as_written(inputs: Inputs) -> "Corpus":
     """UTF-8 lines that a program wrote, such as a vocabulary. No reading option applies."""
     corpus = read(inputs, format="text", normalize="none")
     for source in corpus.sources:
-        source.has_options = False
+        source.flags = ()
     return corpus
 
 

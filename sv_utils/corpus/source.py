@@ -13,6 +13,7 @@ from xopen import xopen
 
 from sv_utils.errors import InputError, require_choice
 from sv_utils.spans import Array, Spans
+from sv_utils.wording import counted
 
 FORMATS = ("text", "jsonl", "csv", "tsv", "raw-tsv", "parquet", "xml")
 DOCUMENT_UNITS = ("line", "paragraph", "file")
@@ -94,7 +95,7 @@ class Source:
     stop: int | None = None
     unit: str = "line"  # what a record's number counts
     bytes_read: int = 0
-    has_options: bool = True  # whether a message may advise --skip-bad or --encoding
+    flags: tuple[str, ...] = ("--encoding", "--skip-bad")  # those that a message may advise
 
     def where(self, number: int) -> str:
         if self.path is None:
@@ -104,8 +105,9 @@ class Source:
     def reject(self, number: int, cause: str, tally: Tally) -> None:
         """Stop at a bad record, or count it if the user asked to skip them."""
         if not self.options.skip_bad:
-            cure = " To leave such records out, use --skip-bad." if self.has_options else ""
-            raise InputError(f"{self.where(number)}: {cause}{cure}")
+            if "--skip-bad" in self.flags:
+                cause += " To leave such records out, use --skip-bad."
+            raise InputError(f"{self.where(number)}: {cause}")
         tally.bad += 1
         if len(tally.bad_examples) < _EXAMPLES:
             tally.bad_examples.append(f"{self.where(number)}: {cause}")
@@ -163,7 +165,7 @@ class Records(NamedTuple):
 def amount(documents: int, size: int, decimals: int = 1) -> str:
     """As in "1,200 documents, 3.4 MB"."""
     shown = f"{size / 1e6:,.{decimals}f} MB" if size >= 1e5 else f"{size:,} bytes"
-    return f"{documents:,} document{'s' * (documents != 1)}, {shown}"
+    return f"{counted(documents, 'document')}, {shown}"
 
 
 def to_utf8(text: str) -> bytes:

@@ -13,6 +13,7 @@ from sv_utils.files import StrPath
 from sv_utils.tokenizer.patterns import Spec, pre_tokenizer
 
 END_OF_TEXT = "<|endoftext|>"
+CONFIG = "tokenizer_config.json"
 LOOKS_SPECIAL = re.compile(r"<.+>|\[.+]")
 
 _GPT2_NAMES = ("gpt2", "openai-community/gpt2")
@@ -30,8 +31,7 @@ def read_spec(source: StrPath) -> tuple[Spec, Spec]:
     """The contents of `tokenizer.json` and `tokenizer_config.json`, or their equivalent."""
     path = locate(source)
     folder = folder_of(path)
-    config_file = folder / "tokenizer_config.json"
-    config = read_json(config_file) if config_file.is_file() else {}
+    config = read_config(folder)
     if (folder / "chat_template.jinja").is_file():
         config["chat_template"] = read_text(folder / "chat_template.jinja")
     if path.is_file() or (path := folder / "tokenizer.json").is_file():
@@ -68,7 +68,7 @@ def locate(source: StrPath) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    wanted = ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja", "added_tokens.json"]
+    wanted = ["tokenizer.json", CONFIG, "chat_template.jinja", "added_tokens.json"]
     try:
         with disable_progress_bars():
             return Path(
@@ -84,6 +84,10 @@ def locate(source: StrPath) -> Path:
 
 def folder_of(path: Path) -> Path:
     return path if path.is_dir() else path.parent
+
+
+def read_config(folder: Path) -> Spec:
+    return read_json(folder / CONFIG) if (folder / CONFIG).is_file() else {}
 
 
 def read_id_map(path: Path) -> dict[int, int] | None:

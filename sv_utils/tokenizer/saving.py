@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sv_utils.files import StrPath, refuse_foreign, staged, write_text
+from sv_utils.tokenizer.folder import CONFIG
 
 if TYPE_CHECKING:
     from sv_utils.tokenizer.model import Tokenizer
 
 FORMAT_VERSION = 1
-CONFIG, ID_MAP = "tokenizer_config.json", "old_to_new_ids.json"
+ID_MAP = "old_to_new_ids.json"
 
 # In order of arrival. Neither tokenizer.json nor the two-file form opens before the rest is there.
 _OURS = [CONFIG, ID_MAP, "merges.txt", "tokenizer.json", "vocab.json"]

@@ -8,7 +8,8 @@ import ipywidgets
 from sv_utils.further import wordpiece
 from sv_utils.views.display import Live, Picture, html_table
 from sv_utils.views.pieces import Piece, visible
-from sv_utils.views.tokens import MOST_CHARACTERS, box, piece_box, row_of, token_count
+from sv_utils.views.tokens import MOST_CHARACTERS, box, named_rows, piece_box, row_of, token_count
+from sv_utils.wording import counted
 
 Splitters = Mapping[str, Callable[[str], Sequence[str | Piece]]]
 
@@ -17,7 +18,7 @@ _MOST_ROWS = 10
 
 def show_pieces(text: str, splitters: Splitters) -> Picture:
     """How each function cuts the text, with the marks of its family: `@@`, `##` or `▁`."""
-    html, lines = [], []
+    rows = []
     for name, split in splitters.items():
         labels, boxes = [], []
         for number, piece in enumerate(split(text[:MOST_CHARACTERS])):
@@ -27,10 +28,8 @@ def show_pieces(text: str, splitters: Splitters) -> Picture:
             else:
                 labels.append(visible(piece))
                 boxes.append(box(labels[-1], number))
-        count, row = token_count(len(labels), text), row_of(boxes)
-        html.append(f'<div style="margin:.4em 0"><b>{escape(name)}</b>: {count}{row}</div>')
-        lines.append(f"{name}: {count}\n" + "|".join(labels))
-    return Picture("".join(html), "\n".join(lines))
+        rows.append((name, labels, row_of(boxes)))
+    return named_rows(text, rows)
 
 
 def families_playground(splitters: Splitters, text: str = "") -> Live:
@@ -47,7 +46,7 @@ def show_windows(
         [shown], model, max_length=max_length, step=used_step, truncate=truncate, workers=1
     )
     tokens, owned = len(model.encode(shown)), int((metadata[:, 2] - metadata[:, 1] + 1).sum())
-    summary = f"{token_count(tokens, text)}, {len(ids):,} {'row' if len(ids) == 1 else 'rows'}."
+    summary = f"{token_count(tokens, text)}, {counted(len(ids), 'row')}."
     if owned < tokens:
         summary += f" Tokens cut off: {tokens - owned:,}."
     if used_step < step:

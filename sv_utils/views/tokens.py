@@ -6,7 +6,8 @@ from html import escape
 
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.views.display import Picture
-from sv_utils.views.pieces import Piece, as_text, pieces
+from sv_utils.views.pieces import Piece, pieces
+from sv_utils.wording import counted
 
 Tokenizers = Tokenizer | Sequence[Tokenizer] | Mapping[str, Tokenizer]
 
@@ -48,21 +49,27 @@ def boxes(split: Sequence[Piece]) -> str:
 
 def token_count(tokens: int, text: str, most_characters: int = MOST_CHARACTERS) -> str:
     """`12 tokens`, and says so if only the start of the text was split."""
-    count = "1 token" if tokens == 1 else f"{tokens:,} tokens"
+    count = counted(tokens, "token")
     is_cut = len(text) > most_characters
     return f"{count} in the first {most_characters:,} characters" if is_cut else count
 
 
 def show_tokens(text: str, tokenizers: Tokenizers) -> Picture:
     """How one tokenizer, a list of them, or a dict of them by name, splits a text."""
-    html, lines = [], []
+    rows = []
     for name, tokenizer in _named(tokenizers):
         split = pieces(text[:MOST_CHARACTERS], tokenizer)
-        count = token_count(len(split), text)
-        html.append(
-            f'<div style="margin:.4em 0"><b>{escape(name)}</b>: {count}{boxes(split)}</div>'
-        )
-        lines.append(f"{name}: {count}\n{as_text(split)}")
+        rows.append((name, [piece.label for piece in split], boxes(split)))
+    return named_rows(text, rows)
+
+
+def named_rows(text: str, rows: Sequence[tuple[str, Sequence[str], str]]) -> Picture:
+    """Several splits of one text. Each is a name, the tokens' labels, and their boxes."""
+    html, lines = [], []
+    for name, labels, row in rows:
+        count = token_count(len(labels), text)
+        html.append(f'<div style="margin:.4em 0"><b>{escape(name)}</b>: {count}{row}</div>')
+        lines.append(f"{name}: {count}\n" + "|".join(labels))
     return Picture("".join(html), "\n".join(lines))
 
 

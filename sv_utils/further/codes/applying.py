@@ -81,7 +81,7 @@ def apply(
 
 @dataclass
 class _WatchedSource(Source):
-    """Remembers how the file ends, and offers to skip no line: parallel texts must stay aligned."""
+    """Remembers how the file ends."""
 
     last_byte: int = 0
 
@@ -89,9 +89,6 @@ class _WatchedSource(Source):
         for chunk in super().chunks(size):
             self.last_byte = chunk[-1]
             yield chunk
-
-    def reject(self, number: int, cause: str, tally: Tally) -> None:
-        raise InputError(f"{self.where(number)}: {cause}")
 
 
 def _text_file(input: StrPath, **reading: Any) -> _WatchedSource:
@@ -103,7 +100,8 @@ def _text_file(input: StrPath, **reading: Any) -> _WatchedSource:
             f"{input} looks like {sources[0].format}, whose markup the codes would cut up too. "
             "Save its text as plain lines. If it is plain text, add --input-format text."
         )
-    return _WatchedSource(sources[0].path, sources[0].options)
+    # No line may be skipped: parallel texts must stay aligned.
+    return _WatchedSource(sources[0].path, sources[0].options, flags=("--encoding",))
 
 
 def _cleaned(data: bytes) -> bytes:

@@ -12,6 +12,7 @@ from sv_utils.files import StrPath, staged_file, write_text
 from sv_utils.further.codes.merging import END_OF_WORD
 from sv_utils.further.codes.segment import Segmenter
 from sv_utils.spans import PADDING
+from sv_utils.wording import counted
 
 FORMATS = ("subword-nmt", "fastbpe")
 
@@ -81,7 +82,7 @@ class Codes:
         return len(self.pairs)
 
     def __repr__(self) -> str:
-        return f"{len(self):,} BPE code{'s' * (len(self) != 1)}\n{self.training}".strip()
+        return f"{counted(len(self), 'BPE code')}\n{self.training}".strip()
 
 
 def read_vocabulary(path: StrPath, threshold: int) -> set[str]:

@@ -12,10 +12,10 @@ from sv_utils.errors import InputError
 from sv_utils.files import StrPath, refuse_foreign, staged
 from sv_utils.further.gpt.model import Model, require_match
 from sv_utils.tokenizer import Tokenizer, saving
-from sv_utils.tokenizer.folder import read_json
+from sv_utils.tokenizer.folder import CONFIG, read_json
 
 # No model opens without config.json, so that arrives last.
-_FILES = [saving.CONFIG, saving.ID_MAP, "merges.txt", "vocab.json", "tokenizer.json"]
+_FILES = [CONFIG, saving.ID_MAP, "merges.txt", "vocab.json", "tokenizer.json"]
 _FILES += ["generation_config.json", "model.safetensors", "config.json"]
 
 if os.environ.get("SV_UTILS_PROGRESS") == "0":

@@ -22,7 +22,15 @@ from sv_utils.further.wordpiece.rules import (
 )
 from sv_utils.spans import Array
 from sv_utils.tokenizer.encoder import ManyEncoder
-from sv_utils.tokenizer.folder import added_token, locate, model_kind, read_json, read_text
+from sv_utils.tokenizer.folder import (
+    CONFIG,
+    added_token,
+    locate,
+    model_kind,
+    read_config,
+    read_json,
+    read_text,
+)
 from sv_utils.tokenizer.patterns import Spec
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
 
@@ -33,8 +41,7 @@ SPECIAL_TOKENS = {
     "sep_token": "[SEP]",
     "mask_token": "[MASK]",
 }
-_CONFIG = "tokenizer_config.json"
-_FILES = [_CONFIG, "tokenizer.json", "vocab.txt"]
+_FILES = [CONFIG, "tokenizer.json", "vocab.txt"]
 _CONFIG_KEYS = {"tokenizer_class", "do_lower_case", "strip_accents", "tokenize_chinese_chars"}
 
 
@@ -80,7 +87,7 @@ class WordPiece:
             "tokenize_chinese_chars": self.rules.handle_chinese_chars,
             **{role: token for role, token in SPECIAL_TOKENS.items() if token in self.ids},
         }
-        write_text(folder / _CONFIG, json.dumps(config, indent=2) + "\n")
+        write_text(folder / CONFIG, json.dumps(config, indent=2) + "\n")
         write_text(folder / "tokenizer.json", json.dumps(self.to_spec(), ensure_ascii=False))
         write_text(folder / "vocab.txt", "".join(f"{token}\n" for token in self.vocab))
 
@@ -151,13 +158,9 @@ class WordPiece:
 def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Like `files.staged`. It replaces only our own files, which have exactly our settings."""
     with staged(folder, _FILES, inputs) as scratch:
-        if _config_in(scratch.parent).keys() - SPECIAL_TOKENS.keys() != _CONFIG_KEYS:
+        if read_config(scratch.parent).keys() - SPECIAL_TOKENS.keys() != _CONFIG_KEYS:
             refuse_foreign(scratch.parent, _FILES)
         yield scratch
-
-
-def _config_in(folder: Path) -> Spec:
-    return read_json(folder / _CONFIG) if (folder / _CONFIG).is_file() else {}
 
 
 def _locate(source: StrPath) -> Path:
@@ -173,7 +176,7 @@ def _locate(source: StrPath) -> Path:
 
 def _from_vocab(path: Path, lowercase: bool | None) -> WordPiece:
     vocab = [line.rstrip() for line in read_text(path).removesuffix("\n").split("\n")]
-    config = _config_in(path.parent)
+    config = read_config(path.parent)
     letters = "".join(token for token in vocab if not re.fullmatch(r"\[\w+]|<\w+>", token))
     if lowercase is None:
         lowercase = bool(config.get("do_lower_case", not re.search("[A-Z]", letters)))
