@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# In this folder, pyenv's python3 refuses to start unless it has the version in .python-version.
+ANY_PYTHON = $(if $(shell python3 --version 2>/dev/null),,cd / &&) python3
 VENV ?= .venv
 
 .PHONY: lab test lint refresh
@@ -18,8 +19,6 @@ lint: $(VENV)/ready
 refresh: $(VENV)/ready  ## save fresh outputs after an edit: make refresh NOTEBOOKS=labs/04_*.ipynb
 	$(VENV)/bin/python tests/refresh.py $(NOTEBOOKS)
 
-$(VENV)/ready: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "The course needs Python 3.11 or newer. Try: make lab PYTHON=python3.12")'
-	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/python -m pip install -r requirements.txt
+$(VENV)/ready: requirements.txt pyproject.toml .python-version
+	@$(or $(PYTHON),$(ANY_PYTHON)) "$(CURDIR)/install.py" "$(abspath $(VENV))" $(if $(PYTHON),--this-python)
 	touch $@

@@ -3,12 +3,18 @@
 import json
 import tempfile
 from importlib.util import find_spec
+from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).parent
+DEPRECATIONS = ["DeprecationWarning", "FutureWarning"]
 
 
 def pytest_configure(config):
     config.option.nbval_current_env = True  # not some other kernel that is also named python3
+    for kind in DEPRECATIONS:
+        config.addinivalue_line("filterwarnings", f"error::{kind}:(sv_utils|test_).*")
 
 
 def pytest_sessionstart(session):
@@ -17,6 +23,11 @@ def pytest_sessionstart(session):
     patch = pytest.MonkeyPatch()
     patch.setenv("SV_UTILS_WORK", work.name)
     patch.setenv("SV_UTILS_PROGRESS", "0")
+    # The same for kernels and commands. This variable takes only whole module names.
+    files = [path.relative_to(ROOT).with_suffix("") for path in ROOT.glob("sv_utils/**/*.py")]
+    modules = [".".join(file.parts).removesuffix(".__init__") for file in files]
+    filters = [f"error::{kind}:{module}" for kind in DEPRECATIONS for module in modules]
+    patch.setenv("PYTHONWARNINGS", ",".join(filters))
     session.config.add_cleanup(work.cleanup)
     session.config.add_cleanup(patch.undo)
 

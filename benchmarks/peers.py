@@ -99,7 +99,7 @@ def main() -> None:
 
     with TemporaryDirectory() as folder:
         write_inputs(options.inputs, Path(folder), options.vocab_size, options.only)
-        cores = len(os.sched_getaffinity(0))
+        cores = os.process_cpu_count()
         megabytes = Path(folder, "corpus.txt").stat().st_size / 1e6
         print(f"{megabytes:,.1f} MB, {options.vocab_size:,} entries, {cores} cores\n")
         print("| Job | Peer | Warm s, ours / peer | Gain | Whole s | Gain | Peak MB | Output |")

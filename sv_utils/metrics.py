@@ -69,7 +69,7 @@ def compare(
                     f"{other.documents:,}. Parity needs a translation, document for document."
                 )
             totals = [counts.sum() for counts in other.id_counts]
-            table.insert(4, "parity", list(map(_ratio, table["tokens"], totals)))
+            table.insert(4, "parity", list(map(_ratio, table["tokens"], totals, strict=True)))
             unknown = [c[t.unknown_ids].sum() for t, c in zip(opened, other.id_counts, strict=True)]
             _warn_of_losses(table.assign(unknown=unknown, ignores=""), "reference")
         if scratch:

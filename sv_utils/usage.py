@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import pairwise, starmap
 
 import numpy as np
 
@@ -152,7 +153,7 @@ def count_usage(
 
     def add_runs(spans: Spans, counts: Array) -> None:
         starts = np.flatnonzero(np.diff(spans.starts // _BYTES_AT_ONCE, prepend=-1)).tolist()
-        parts = map(slice, starts, [*starts[1:], None])
+        parts = starmap(slice, pairwise([*starts, None]))
         work = partial(encode_runs, spans, counts)
         for characters, words, id_counts in ordered_map(work, parts, worker_count(workers)):
             usage.characters += characters

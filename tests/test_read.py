@@ -208,6 +208,20 @@ def test_a_bad_record_is_named_or_skipped_and_counted(name, content, message, tm
     assert list(corpus) == ["hej", "slut"] and corpus.tally.bad == 1 and name in str(corpus.tally)
 
 
+@pytest.mark.parametrize("layout", ["{}\n", " {}\n", "[{}]"], ids=["lines", "indented", "array"])
+def test_json_may_be_nested_1000_deep_and_brackets_in_text_do_not_count(layout, tmp_path):
+    text = '\\"' + "[{" * 2000
+
+    def file(depth):
+        inner = depth - 1 - layout.count("[")
+        record = f'{{"text":{json.dumps(text)},"a":{"[" * inner}{"]" * inner}}}'
+        return write(tmp_path / "a.json", layout.format(record))
+
+    assert list(read(file(1000))) == [text]
+    with pytest.raises(InputError, match="nested more than 1,000 deep"):
+        list(read(file(1001)))
+
+
 def word_file():
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:

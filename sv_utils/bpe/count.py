@@ -51,7 +51,7 @@ def count_words(
     allow_special: bool = False,
     workers: int | None = None,
     progress: bool = False,
-    jobs: "Jobs | None" = None,
+    jobs: Jobs | None = None,
 ) -> WordCounts:
     """Count the words of a corpus, as `base` splits it: here, or in `jobs` on a cluster."""
     splitter = _TokenizerSplitter(base, allow_special) if isinstance(base, Tokenizer) else base

@@ -130,7 +130,7 @@ def _encoded(counts: WordCounts, base: Tokenizer) -> Words:
     words = counts.words
     if base.merges or base.ignore_merges:
         symbols = to_symbols(words.data)  # one character for each byte, so the spans still hold
-        spans = map(slice, words.starts.tolist(), words.ends.tolist())
+        spans = map(slice, words.starts.tolist(), words.ends.tolist(), strict=True)
         merger = base.without_splitting(takes_symbols=True)
         ids, lengths = merger.encode_many([symbols[span] for span in spans])
         ends = np.cumsum(lengths)

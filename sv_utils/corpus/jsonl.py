@@ -9,6 +9,7 @@ import msgspec
 import numpy as np
 
 from sv_utils.corpus import source as limits
+from sv_utils.corpus.nesting import MAX_DEPTH, is_too_deep
 from sv_utils.corpus.source import Records, Source, Tally, to_utf8
 from sv_utils.corpus.text import BYTE_ORDER_MARK, gather, line_blocks
 from sv_utils.errors import InputError
@@ -23,8 +24,8 @@ def read_jsonl(source: Source, tally: Tally) -> Iterator[Records]:
         filled = block.texts.lengths > 0
         lines, numbers = block.texts[filled], block.numbers[filled]
         try:
-            texts = _all_at_once(lines.data, source.options.column)
-        except (msgspec.DecodeError, ValueError, RecursionError):
+            texts = None if is_too_deep(lines) else _all_at_once(lines.data, source.options.column)
+        except msgspec.DecodeError, ValueError:
             texts = None
         if texts is not None and len(texts) == len(lines) and _all_in_braces(lines):
             yield Records(texts, numbers, source)
@@ -73,6 +74,8 @@ def _line_by_line(block: Records, tally: Tally) -> Iterator[tuple[int, bytes]]:
 
 
 def _parse(data: bytes) -> Any:
+    if len(data) > MAX_DEPTH and is_too_deep(Spans.of([data])):
+        raise ValueError(f"the JSON is nested more than {MAX_DEPTH:,} deep, which is the limit.")
     try:
         # Bytes that are not UTF-8 pass, for the check that all formats share.
         return json.loads(data.decode(errors="surrogateescape"), strict=False)
@@ -81,10 +84,6 @@ def _parse(data: bytes) -> Any:
         if error.lineno > 1:
             place = f"line {error.lineno}, {place}"
         raise ValueError(f"not valid JSON ({error.msg}: {place}).") from None
-    except RecursionError:
-        raise ValueError(
-            "the JSON is nested too deeply (the limit is about 1,000 levels)."
-        ) from None
 
 
 def _texts(source: Source, number: int, record: Any, tally: Tally) -> Iterator[tuple[int, bytes]]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from sv_utils.corpus.clean import clean
 from sv_utils.corpus.jsonl import read_jsonl
@@ -21,14 +21,13 @@ from sv_utils.spans import Spans
 
 log = logging.getLogger("sv_utils")
 
-Result = TypeVar("Result")
 Inputs = str | PathLike[str] | Iterable[Any]
 
 _FIRST_CHARACTERS = 80
 _READERS = {"text": read_text, "jsonl": read_jsonl, "parquet": read_parquet, "xml": read_xml}
 
 
-def read(inputs: Inputs, **options: Any) -> "Corpus":
+def read(inputs: Inputs, **options: Any) -> Corpus:
     """Open files, folders, glob patterns or any iterable of strings as a stream of documents.
 
     The options are the fields of `Options`: format, column, documents, encoding, normalize and
@@ -43,7 +42,7 @@ def read(inputs: Inputs, **options: Any) -> "Corpus":
     return Corpus(inputs, Options(**options))
 
 
-def read_as_written(inputs: Inputs) -> "Corpus":
+def read_as_written(inputs: Inputs) -> Corpus:
     """UTF-8 lines that a program wrote, such as a vocabulary. No reading option applies."""
     corpus = read(inputs, format="text", normalize="none")
     for source in corpus.sources:
@@ -78,7 +77,7 @@ class Corpus:
         for texts in self.map(lambda records: records.texts.strings(), workers=1):
             yield from texts
 
-    def map(
+    def map[Result](
         self,
         function: Callable[[Records], Result],
         workers: int | None = None,

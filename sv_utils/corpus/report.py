@@ -1,7 +1,8 @@
 """What `prepare` kept and what it dropped."""
 
 from dataclasses import asdict, dataclass
-from os.path import commonprefix
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +20,10 @@ class Example:
     like_text: str | None = None
 
     @classmethod
-    def of(cls, where: str, text: str, like_where: str | None, like: str | None) -> "Example":
+    def of(cls, where: str, text: str, like_where: str | None, like: str | None) -> Example:
         """Shortened. It shows where near-duplicates first differ, or the first garbled letter."""
         if like and like != text:
-            place = len(commonprefix([text, like]))
+            place = sum(takewhile(bool, map(eq, text, like, strict=False)))
         else:
             place = fault.start() if (fault := FAULT.search(text)) else 0
         start = place - _SHOWN_CHARACTERS // 3 if place > _SHOWN_CHARACTERS * 2 // 3 else 0

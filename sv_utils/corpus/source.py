@@ -43,7 +43,7 @@ class Options:
         require_choice("normalize", self.normalize, NORMALIZATIONS)
         try:
             "a".encode(self.encoding)
-        except (LookupError, UnicodeError):
+        except LookupError, UnicodeError:
             raise InputError(
                 f"{self.encoding!r} is not an encoding. Try utf-8, cp1252 or utf-16."
             ) from None
@@ -66,7 +66,7 @@ class Tally:
     bad: int = 0
     bad_examples: list[str] = field(default_factory=list)
 
-    def add(self, other: "Tally") -> None:
+    def add(self, other: Tally) -> None:
         for name in (item.name for item in fields(self)):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         del self.bad_examples[_EXAMPLES:]

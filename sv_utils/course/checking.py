@@ -13,7 +13,7 @@ from importlib import import_module
 from itertools import count
 from numbers import Real
 from pkgutil import iter_modules
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 from unicodedata import normalize
 
 import numpy as np
@@ -22,8 +22,6 @@ from sv_utils.course import exercises
 from sv_utils.errors import InputError
 
 _MOST_STEPS = 1_000_000
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Case(NamedTuple):
@@ -52,7 +50,9 @@ class Exercise:
 _EXERCISES: dict[str, Exercise] = {}
 
 
-def exercise(*cases: Case, hints: Sequence[str]) -> Callable[[Function], Function]:
+def exercise[Function: Callable[..., Any]](
+    *cases: Case, hints: Sequence[str]
+) -> Callable[[Function], Function]:
     """Mark a function as the solution of the exercise with its name."""
 
     def register(solution: Function) -> Function:
@@ -68,7 +68,7 @@ def all_exercises() -> dict[str, Exercise]:
     return _EXERCISES
 
 
-def check(function: Callable[..., Any], name: str | None = None) -> "Feedback":
+def check(function: Callable[..., Any], name: str | None = None) -> Feedback:
     """Run the learner's function on the cases of the exercise with the same name."""
     name = name or getattr(function, "__name__", "")
     if name not in all_exercises():
@@ -128,7 +128,7 @@ def _same(result: Any, expected: Any) -> bool:
         )
     if isinstance(expected, list | tuple):
         is_alike = isinstance(result, list | tuple) and len(result) == len(expected)
-        return is_alike and all(map(_same, result, expected))
+        return is_alike and all(map(_same, result, expected, strict=True))
     return bool(result == expected)
 
 

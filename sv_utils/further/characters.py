@@ -19,7 +19,7 @@ Split = Callable[[Spans], tuple[Spans, Array]]  # runs → their words, and the 
 
 
 def count(
-    corpus: Corpus, split: Split, workers: int | None, progress: bool, jobs: "Jobs | None" = None
+    corpus: Corpus, split: Split, workers: int | None, progress: bool, jobs: Jobs | None = None
 ) -> tuple[Spans, Array]:
     """The distinct words that `split` finds, with a newline after each, and their counts."""
     words, counts, _ = count_words(

@@ -43,13 +43,13 @@ class Dask:
         if not self.client.nthreads():
             log.warning("The Dask scheduler has no workers yet. Jobs wait until one joins.")
 
-    def __enter__(self) -> "Dask":
+    def __enter__(self) -> Dask:
         return self
 
     def __exit__(self, *_: object) -> None:
         self.client.close()
 
-    def submit(self, job: Job) -> "_Explained":
+    def submit(self, job: Job) -> _Explained:
         future = self.client.submit(job, key=f"sv_utils-{job.attempt}")
         return _Explained(future, partial(self._result, future))
 
@@ -120,13 +120,13 @@ class Slurm:
         self.partition, self.memory_gb, self.minutes = partition, memory_gb, minutes
         self.local, self.settings = local, settings
 
-    def __enter__(self) -> "Slurm":
+    def __enter__(self) -> Slurm:
         return self
 
     def __exit__(self, *_: object) -> None:
         """There is no connection to close, and the run cancels its own jobs."""
 
-    def submit(self, job: Job) -> "_Explained":
+    def submit(self, job: Job) -> _Explained:
         folder = job.log.parent / "slurm"
         if self.local:
             executor = self._submitit.LocalExecutor(folder)

@@ -14,7 +14,7 @@ from sv_utils.files import StrPath, staged
 from sv_utils.megatron.layout import DTYPES, HEADER, MAGIC, VERSION, pointers
 from sv_utils.spans import Array
 
-_OPEN: "WeakSet[IndexedDataset]" = WeakSet()
+_OPEN: WeakSet[IndexedDataset] = WeakSet()
 _CHECKED_AT_ONCE = 2**20
 
 

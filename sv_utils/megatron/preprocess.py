@@ -164,7 +164,7 @@ class Encoding:
         prefix: Path,
         workers: int | None,
         progress: bool = False,
-        jobs: "Jobs | None" = None,
+        jobs: Jobs | None = None,
     ) -> Written:
         """Encode here, or let each of `jobs` write a small dataset and join those in order."""
         label, special_strings = "Encoding" if progress else None, 0

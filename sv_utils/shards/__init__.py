@@ -46,7 +46,7 @@ class JobFailed(InputError):
 
 def jobs_on(
     executor: Executor | Cluster | None, output: StrPath | None
-) -> AbstractContextManager["Jobs | None"]:
+) -> AbstractContextManager[Jobs | None]:
     """Gives None without an executor. Finished shards stay on disk until the block ends well."""
     if executor is None:
         return nullcontext()

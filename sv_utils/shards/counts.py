@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -31,7 +32,7 @@ def count_in_shards(
         else:
             tables.append(table)
     while len(tables) > FAN_IN:
-        groups = [tables[at : at + FAN_IN] for at in range(0, len(tables), FAN_IN)]
+        groups = list(batched(tables, FAN_IN, strict=False))
         sums = jobs.run(_add_group, groups, "sum", 1, "Adding" if progress else None)
         tables = [table for table, _ in sums]
     for table in tables:
@@ -45,7 +46,7 @@ def _count(count: Callable[..., Counted], shard: Corpus, folder: Path, threads: 
     return {"special_strings": special_strings}
 
 
-def _add_group(tables: list[Path], folder: Path, threads: int) -> Summary:
+def _add_group(tables: tuple[Path, ...], folder: Path, threads: int) -> Summary:
     total = SpanTable(2**18)
     for table in tables:
         _add(total, table)

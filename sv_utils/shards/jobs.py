@@ -37,7 +37,7 @@ MOST_THREADS = 1024
 
 
 @contextmanager
-def running(cluster: Cluster, output: StrPath | None) -> Iterator["Jobs"]:
+def running(cluster: Cluster, output: StrPath | None) -> Iterator[Jobs]:
     """The jobs of one run. Their folder goes when the run ends well, or leaves nothing to reuse."""
     output = Path(output or "sv-utils").expanduser().absolute()
     folder = output.with_name(f".{output.name}.shards")

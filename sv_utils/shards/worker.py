@@ -102,7 +102,7 @@ def summary_of(result: Path) -> Summary | None:
     try:
         summary = json.loads((result / SUMMARY).read_bytes())
         return summary if summary["sizes"] == _sizes(result) else None
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
 
 

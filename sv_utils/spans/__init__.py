@@ -22,13 +22,13 @@ class Spans:
     ends: Array  # int32
 
     @classmethod
-    def of(cls, texts: Sequence[bytes]) -> "Spans":
+    def of(cls, texts: Sequence[bytes]) -> Spans:
         lengths = np.fromiter(map(len, texts), np.int32, len(texts))
         ends = np.cumsum(lengths + 1, dtype=np.int32) - 1
         return cls(b"\n".join([*texts, PADDING]), ends - lengths, ends)
 
     @classmethod
-    def of_strings(cls, texts: Sequence[str]) -> "Spans":
+    def of_strings(cls, texts: Sequence[str]) -> Spans:
         return cls.of([text.encode() for text in texts])
 
     @property
@@ -42,9 +42,12 @@ class Spans:
         return len(self.starts)
 
     def __iter__(self) -> Iterator[bytes]:
-        return map(self.data.__getitem__, map(slice, self.starts.tolist(), self.ends.tolist()))
+        return map(
+            self.data.__getitem__,
+            map(slice, self.starts.tolist(), self.ends.tolist(), strict=True),
+        )
 
-    def __getitem__(self, which: slice | Array) -> "Spans":
+    def __getitem__(self, which: slice | Array) -> Spans:
         return Spans(self.data, self.starts[which], self.ends[which])
 
 

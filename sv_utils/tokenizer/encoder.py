@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import batched
 from typing import Any
 
 import msgspec
@@ -74,8 +75,8 @@ class ManyEncoder:
         self._grouped = None if _SEPARATOR in vocab else Encoder(spec, allow_special)
 
     def __call__(self, texts: Sequence[str]) -> tuple[Array, Array]:
-        starts = range(0, len(texts), _TEXTS_AT_ONCE)
-        groups = [_SEPARATOR.join([*texts[at : at + _TEXTS_AT_ONCE], ""]) for at in starts]
+        batches = batched(texts, _TEXTS_AT_ONCE, strict=False)
+        groups = [_SEPARATOR.join([*batch, ""]) for batch in batches]
         if not self._grouped or sum(group.count(_SEPARATOR) for group in groups) > len(texts):
             return self._one_by_one.encode_each(texts)
         ids, _ = self._grouped.encode_each(groups)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
-from itertools import pairwise
+from itertools import batched, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +47,7 @@ class Tokenizer:
     training: Any = None  # a `TrainingReport`, on a tokenizer that was just trained
 
     @classmethod
-    def load(cls, source: "StrPath | Tokenizer") -> "Tokenizer":
+    def load(cls, source: StrPath | Tokenizer) -> Tokenizer:
         """From `"gpt2"`, a name on the Hugging Face Hub, a folder, or a tokenizer.json."""
         if isinstance(source, Tokenizer):
             return source
@@ -58,7 +58,7 @@ class Tokenizer:
         return cls(**fields, config=config, old_to_new_ids=id_map, name=name)
 
     @classmethod
-    def from_files(cls, vocab_file: StrPath, merges_file: StrPath) -> "Tokenizer":
+    def from_files(cls, vocab_file: StrPath, merges_file: StrPath) -> Tokenizer:
         spec = read_two_files(Path(vocab_file), Path(merges_file), {})
         return cls(**from_spec(spec, str(vocab_file)))
 
@@ -77,8 +77,8 @@ class Tokenizer:
         if isinstance(texts, str):
             raise InputError("encode_many takes a list of texts. For one text, use encode.")
         texts = list(texts)
-        for at in range(0, len(texts), _CHECKED_AT_ONCE):
-            self._check_encodable("".join(texts[at : at + _CHECKED_AT_ONCE]))
+        for batch in batched(texts, _CHECKED_AT_ONCE, strict=False):
+            self._check_encodable("".join(batch))
         return self._built(ManyEncoder, allow_special)(texts)
 
     def decode(self, ids: Iterable[int]) -> str:
@@ -106,7 +106,7 @@ class Tokenizer:
             candidates = [pair for pair in candidates if list(pair) == pieces] or candidates
         return (self.ids[candidates[0][0]], self.ids[candidates[0][1]]) if candidates else None
 
-    def truncated(self, vocab_size: int) -> "Tokenizer":
+    def truncated(self, vocab_size: int) -> Tokenizer:
         """What the same training would have given at a smaller size: it is a prefix."""
         dropped = self.vocab[vocab_size:]
         merges = self.merges[: len(self.merges) - len(dropped)]
@@ -135,12 +135,12 @@ class Tokenizer:
         )
         return [id for id, result in zip(ids, results, strict=True) if result.tolist() != [id]]
 
-    def without_splitting(self, takes_symbols: bool = False) -> "Tokenizer":
+    def without_splitting(self, takes_symbols: bool = False) -> Tokenizer:
         """The same merges for words that are already cut out, as text or written as `Ġp`."""
         step = None if takes_symbols else patterns.BYTES_ONLY
         return replace(self, added=[], pre_tokenizer=step, normalizer=None, post_processor=None)
 
-    def with_all_bytes(self) -> "Tokenizer":
+    def with_all_bytes(self) -> Tokenizer:
         """With a token for each of `missing_bytes`, after the ids that it has."""
         symbols = [SYMBOL_OF_BYTE[byte] for byte in self.missing_bytes]
         return replace(self, vocab=self.vocab + symbols) if symbols else self

@@ -33,7 +33,7 @@ def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path
         yield scratch
 
 
-def write_files(tokenizer: "Tokenizer", folder: Path) -> None:
+def write_files(tokenizer: Tokenizer, folder: Path) -> None:
     spec = tokenizer.to_spec()
     texts = {"tokenizer.json": json.dumps(spec, ensure_ascii=False)}
     if tokenizer.fits_two_files:

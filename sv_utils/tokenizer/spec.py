@@ -75,7 +75,7 @@ def _fields(spec: Spec) -> dict[str, Any]:
     }
 
 
-def to_spec(tokenizer: "Tokenizer") -> Spec:
+def to_spec(tokenizer: Tokenizer) -> Spec:
     return {
         "version": "1.0",
         "truncation": None,

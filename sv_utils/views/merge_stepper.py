@@ -105,7 +105,7 @@ def _word(split: list[Piece], winner: tuple[int, int] | None) -> str:
     for at, (left, right) in enumerate(pairwise(split)):
         if (left.id, right.id) == winner and colours[at] == _BLUE:
             colours[at] = colours[at + 1] = _ORANGE
-    return row_of(list(map(piece_box, split, colours)))
+    return row_of(list(map(piece_box, split, colours, strict=True)))
 
 
 def _table(names: tuple[str, ...], rows: list[Any], total: int) -> str:

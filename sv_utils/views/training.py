@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from sv_utils.further.gpt import History
 
 
-def score_table(histories: Mapping[tuple[str, int], "History"], budget: float) -> pd.DataFrame:
+def score_table(histories: Mapping[tuple[str, int], History], budget: float) -> pd.DataFrame:
     """A row for each held-out score of runs, by (tokenizer, seed), that used `budget` FLOPs."""
     return pd.DataFrame(
         {

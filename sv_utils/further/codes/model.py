@@ -27,7 +27,7 @@ class Codes:
     training: str = ""  # what was read, for codes that were just learned
 
     @classmethod
-    def load(cls, path: StrPath) -> "Codes":
+    def load(cls, path: StrPath) -> Codes:
         """From a file of fastBPE or of subword-nmt, version 0.1 or 0.2."""
         rows = list(_rows(path))
         header = " ".join(rows.pop(0)[1]) if rows and rows[0][1][0].startswith("#version:") else ""

@@ -60,7 +60,7 @@ class PackedDataset(torch.utils.data.Dataset):
         each = [sizes.get(id, len(self.tokenizer.token_bytes(id))) for id in map(int, ids)]
         return int(counts @ each)
 
-    def split(self, held_out: int) -> tuple["PackedDataset", "PackedDataset"]:
+    def split(self, held_out: int) -> tuple[PackedDataset, PackedDataset]:
         """A part to train on, and the last `held_out` documents.
 
         Counting documents, not tokens, holds out the same text under every tokenizer.

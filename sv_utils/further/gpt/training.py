@@ -44,7 +44,7 @@ def fit(
         require_match(model, part.tokenizer, part.length)
     if team.size() > 1 and workers != 1:
         raise InputError("torchrun has already started the workers. Leave out workers.")
-    most = min(plan.batch_size, MOST_WORKERS_PER_CORE * (os.cpu_count() or 1))
+    most = min(plan.batch_size, MOST_WORKERS_PER_CORE * (os.process_cpu_count() or 1))
     if not 1 <= workers <= most or team.size() > plan.batch_size:
         raise InputError(
             f"Use 1 to {most} workers: each needs a sample of the batch of {plan.batch_size}, "

@@ -46,7 +46,7 @@ class Ranked(NamedTuple):
     ranks: Array
 
 
-def rank(model: "StarSpace", task: Task, exclude_left: bool) -> Iterator[Ranked]:
+def rank(model: StarSpace, task: Task, exclude_left: bool) -> Iterator[Ranked]:
     random, candidates = np.random.default_rng(model.settings.seed), model.candidates
     step = int(np.clip(_SCORES_AT_ONCE // len(candidates), 1, _EXAMPLES_AT_ONCE))
     for start in range(0, len(task), step):

@@ -17,13 +17,13 @@ class Bags(NamedTuple):
     bounds: Array  # int64
 
     @classmethod
-    def of(cls, rows: Array, sizes: Array) -> "Bags":
+    def of(cls, rows: Array, sizes: Array) -> Bags:
         bounds = np.zeros(len(sizes) + 1, np.int64)
         np.cumsum(sizes, out=bounds[1:])
         return cls(rows.astype(np.int32, copy=False), bounds)
 
     @classmethod
-    def singles(cls, rows: Array) -> "Bags":
+    def singles(cls, rows: Array) -> Bags:
         return cls(rows.astype(np.int32, copy=False), np.arange(len(rows) + 1, dtype=np.int64))
 
     def bag(self, number: int) -> Array:

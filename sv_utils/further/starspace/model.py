@@ -45,12 +45,12 @@ class StarSpace:
         *,
         out: StrPath | None = None,
         validation: Inputs | IndexedDataset | None = None,
-        init_model: "StarSpace | StrPath | None" = None,
+        init_model: StarSpace | StrPath | None = None,
         threads: int | None = None,
         progress: bool = True,
         watch: Watcher | None = None,
         **options: Any,
-    ) -> "StarSpace":
+    ) -> StarSpace:
         """Train on files, strings, a `sv_utils.read` corpus or a .bin/.idx dataset.
 
         Without a tokenizer, words are what lies between spaces. `options` are the fields of
@@ -102,7 +102,7 @@ class StarSpace:
     @classmethod
     def load(
         cls, path: StrPath, tokenizer: Tokenizer | StrPath | None = None, **options: Any
-    ) -> "StarSpace":
+    ) -> StarSpace:
         """A saved model, or a TSV. A TSV holds only vectors, so it needs to be told the rest."""
         path = Path(path).expanduser()
         if not path.is_file():

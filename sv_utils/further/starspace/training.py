@@ -143,9 +143,7 @@ class Trainer:
         first, last = self.settings.lr, self.settings.term_lr
         return first + (last - first) * epochs / self.settings.epoch
 
-    def _losses(
-        self, tasks: list[Task], epoch: int | None
-    ) -> Generator[tuple[float, int], None, None]:
+    def _losses(self, tasks: list[Task], epoch: int | None) -> Generator[tuple[float, int]]:
         """One pass in threads: each chunk's loss and size. With no epoch, nothing is trained."""
         settings = self.settings
         chunks = max(_chunks_needed(task, settings) for task in tasks)

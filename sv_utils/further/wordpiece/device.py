@@ -13,7 +13,7 @@ from sv_utils.further.wordpiece.windows import Layout, Windows
 from sv_utils.megatron.encode import BlockEncoder
 from sv_utils.spans import Spans
 
-_GPU_PACKAGES = '"cupy-cuda12x[ctk]" "numba-cuda[cu12]"'
+_GPU_PACKAGES = 'cupy-cuda13x "numba-cuda[cu13]" "numpy<2.5"'
 _IS_SIMULATED = bool(getattr(config, "ENABLE_CUDASIM", False))  # NUMBA_ENABLE_CUDASIM=1
 
 

@@ -57,7 +57,7 @@ class WordPiece:
     @classmethod
     def load(
         cls, source: StrPath, lowercase: bool | None = None, strip_accents: bool | None = None
-    ) -> "WordPiece":
+    ) -> WordPiece:
         """From a name on the Hugging Face Hub, a folder, a vocab.txt or a tokenizer.json.
 
         The two options overrule the files. Where neither says, a vocabulary without capitals is
@@ -207,7 +207,7 @@ def _from_json(path: Path) -> WordPiece:
             strips = lowercase if strips is None else strips
             rules = Rules(bool(lowercase), bool(strips), bool(normalizer["handle_chinese_chars"]))
             return WordPiece(vocab, rules, int(model["max_input_chars_per_word"]))
-    except (KeyError, TypeError, ValueError, AttributeError):
+    except KeyError, TypeError, ValueError, AttributeError:
         pass
     raise InputError(
         f"{path} is not a plain BERT WordPiece tokenizer: it is another kind, or has steps or "
