@@ -1,8 +1,9 @@
 """StarSpace's accuracy, speed and word vectors, beside gensim and fastText.
 
-    pip install gensim fasttext
-    python benchmarks/embeddings.py SIB200_FOLDER SUPERSIM_FOLDER
+    pip install fasttext
+    GENSIM_PYTHON=... python benchmarks/embeddings.py SIB200_FOLDER SUPERSIM_FOLDER
 
+GENSIM_PYTHON is a Python with gensim, which builds only up to 3.13.
 SIB200_FOLDER holds the Swedish train.tsv and test.tsv of SIB-200, and SUPERSIM_FOLDER the TSV files
 of SuperSim from SuperLim-2. Words are lower-cased runs of letters and digits. Times are for a warm
 process, and include reading the file and building the vocabulary.
@@ -10,7 +11,10 @@ process, and include reading the file and building the vocabulary.
 
 import argparse
 import csv
+import os
+import pickle
 import re
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -22,7 +26,6 @@ from typing import Any
 import fasttext
 import numpy as np
 import pandas as pd
-from gensim.models import Word2Vec
 
 import sv_utils
 from sv_utils.course import text_in
@@ -40,10 +43,13 @@ def table(path: Path) -> pd.DataFrame:
     return pd.read_csv(path, sep="\t", quoting=csv.QUOTE_NONE)
 
 
-def timed(function: Callable[[], Any]) -> tuple[float, Any]:
-    start = time.perf_counter()
-    result = function()
-    return time.perf_counter() - start, result
+def timed(train: Callable[..., Vectors]) -> Callable[..., tuple[float, Vectors]]:
+    def run(*arguments: Any, **options: Any) -> tuple[float, Vectors]:
+        start = time.perf_counter()
+        vectors = train(*arguments, **options)
+        return time.perf_counter() - start, vectors
+
+    return run
 
 
 def classify(folder: Path) -> None:
@@ -64,6 +70,7 @@ def classify(folder: Path) -> None:
         print(f"| {name} | {np.mean(hits[:5]):.3f} | {np.mean(hits):.3f} | {np.std(hits):.3f} |")
 
 
+@timed
 def ours(corpus: Path, epochs: int, threads: int = THREADS, **options: Any) -> Vectors:
     model = StarSpace.train(
         corpus, train_mode=5, min_count=5, epoch=epochs, threads=threads, progress=False, **options
@@ -71,11 +78,20 @@ def ours(corpus: Path, epochs: int, threads: int = THREADS, **options: Any) -> V
     return dict(zip(model.vocabulary.names, model.vectors, strict=True))
 
 
-def gensim(corpus: Path, epochs: int, skip_gram: bool = False) -> Vectors:
-    vectors = Word2Vec(corpus_file=str(corpus), epochs=epochs, workers=THREADS, sg=skip_gram).wv
-    return dict(zip(vectors.index_to_key, vectors.vectors, strict=True))
+def gensim(corpus: Path, epochs: int, skip_gram: bool = False) -> tuple[float, Vectors]:
+    script = f"""
+import gensim, pickle, sys, time
+start = time.perf_counter()
+options = dict(epochs={epochs}, workers={THREADS}, sg={skip_gram})
+found = gensim.models.Word2Vec(corpus_file=sys.argv[1], **options).wv
+seconds = time.perf_counter() - start
+pickle.dump((seconds, dict(zip(found.index_to_key, found.vectors.tolist()))), sys.stdout.buffer)
+"""
+    command = [os.environ["GENSIM_PYTHON"], "-c", script, corpus]
+    return pickle.loads(subprocess.check_output(command))
 
 
+@timed
 def fast_text(corpus: Path, epochs: int) -> Vectors:
     model = fasttext.train_unsupervised(str(corpus), epoch=epochs, thread=THREADS, verbose=0)
     return {word: model[word] for word in model.words}
@@ -87,7 +103,7 @@ def speed(corpus: Path) -> None:
         f"StarSpace here, {THREADS} threads": partial(ours, corpus, 1),
         f"gensim CBOW, {THREADS} threads": partial(gensim, corpus, 1),
     }
-    rounds = [[timed(job)[0] for job in jobs.values()] for _ in range(REPEATS)]
+    rounds = [[job()[0] for job in jobs.values()] for _ in range(REPEATS)]
     one, two, cbow = medians = [median(times) for times in zip(*rounds, strict=True)]
     print(
         f"\n| One epoch, defaults | Seconds, median of {REPEATS} | Times gensim's |\n|---|---|---|"
@@ -123,9 +139,9 @@ def supersim(corpus: Path, folder: Path, budget: float) -> None:
     }
     results = {}
     for name, train in trainers.items():
-        one, two = (timed(partial(train, epochs))[0] for epochs in (1, 2))
+        one, two = (train(epochs)[0] for epochs in (1, 2))
         epochs = max(1, 1 + round((budget - one) / max(two - one, one / 4)))
-        results[name] = epochs, *timed(partial(train, epochs))
+        results[name] = epochs, *train(epochs)
 
     known = set.intersection(*(set(vectors) for _, _, vectors in results.values()))
     ratings = []

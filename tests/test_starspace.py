@@ -1,6 +1,7 @@
 """StarSpace as a user meets it: what it learns, how it stops, its files and its commands."""
 
 import json
+import os
 import subprocess
 import sys
 import zipfile
@@ -277,14 +278,21 @@ def test_whitespace_in_tokens_survives_the_tsv(awkward, tmp_path):
     np.testing.assert_allclose(model.vectors, awkward.vectors, rtol=1e-5)
 
 
-def test_gensim_loads_the_vectors_and_finds_the_same_neighbours(
-    oracle, classifier, awkward, tmp_path
-):
-    load = oracle("gensim.models").KeyedVectors.load_word2vec_format
+ASK_GENSIM = """
+import json
+from gensim.models import KeyedVectors
+load = KeyedVectors.load_word2vec_format
+print(json.dumps([load("awkward.vec").index_to_key, load("m.vec").most_similar("w1.1", topn=9)]))
+"""
+
+
+@pytest.mark.skipif("GENSIM_PYTHON" not in os.environ, reason="needs GENSIM_PYTHON (see .ci/run)")
+def test_gensim_loads_the_vectors_and_finds_the_same_neighbours(classifier, awkward, tmp_path):
     awkward.save(tmp_path / "awkward")
-    assert load(tmp_path / "awkward.vec").index_to_key == awkward.vocabulary.names
     classifier.save(tmp_path / "m")
-    expected = load(tmp_path / "m.vec").most_similar("w1.1", topn=9)
+    gensim = [os.environ["GENSIM_PYTHON"], "-c", ASK_GENSIM]
+    names, expected = json.loads(subprocess.check_output(gensim, cwd=tmp_path))
+    assert names == awkward.vocabulary.names
     assert dict(classifier.neighbours("w1.1", 9)) == pytest.approx(dict(expected), abs=1e-4)
 
 

@@ -4,7 +4,6 @@ They meet in a private folder, which holds the job, its progress, and a result o
 """
 
 import os
-import pickle
 import subprocess
 import sys
 import time
@@ -76,10 +75,10 @@ def _result(folder: Path, processes: list[subprocess.Popen], show: Show) -> Any:
                 said = (folder / f"{rank}.log").read_text(encoding="utf-8", errors="replace")
                 raise WorkerError(f"Worker {rank} {how}.\n{said[-2000:]}".strip())
         if failed:
-            raise pickle.loads(failed[0].read_bytes())
+            raise _get(failed[0])
         with suppress(FileNotFoundError, ValueError):  # not written yet, or being written
             show(int((folder / "step").read_bytes()))
-    return pickle.loads((folder / "result").read_bytes())
+    return _get(folder / "result")
 
 
 def work(meeting_place: str) -> None:
@@ -93,7 +92,7 @@ def work(meeting_place: str) -> None:
             (folder / "step").write_bytes(b"%d" % step)
 
     try:
-        job, device = pickle.loads((folder / "job").read_bytes())
+        job, device = _get(folder / "job")
         store = torch.distributed.FileStore(str(folder / "store"), int(os.environ["WORLD_SIZE"]))
         team.join(device, store)
         result = job(show)
@@ -115,5 +114,10 @@ def _end_with_parent(folder: Path) -> None:
 
 
 def _put(path: Path, value: Any) -> None:
-    with staged_file(path) as scratch, scratch.open("wb") as stream:
-        pickle.dump(value, stream)
+    # Plain pickle would read the tensors back through a function that megatron-core replaces.
+    with staged_file(path) as scratch:
+        torch.save(value, scratch)
+
+
+def _get(path: Path) -> Any:
+    return torch.load(path, weights_only=False)  # the folder is private, and we wrote the file
