@@ -16,6 +16,7 @@ from xopen import xopen
 import sv_utils
 from sv_utils import InputError, read
 from sv_utils.corpus import clean, source
+from sv_utils.corpus.compose import normalized
 
 DOCUMENTS = ["Hej, på  dig!", 'Hon sa "nej"; vi åker.', "日本語 🙂 <b> & \\n", "sista\traden"]
 
@@ -136,19 +137,22 @@ def test_changes_are_counted_and_can_be_turned_off(tmp_path):
     assert list(read(path, normalize="none")) == ["pa\u030a sjo\u0308n", " ", "hej"]
 
 
-def test_the_quick_check_agrees_with_python(tmp_path):
+@pytest.mark.parametrize("form", ["compose", "nfc"])
+def test_the_quick_check_agrees_with_python(form, tmp_path):
     rng = random.Random(0)
     bits = [
         b"a",
         b" ",
         b"x" * 70,
-        *(c.encode() for c in "å\u030a\u2003\u212b日\u3099🙂\ufeff\u1100\u1161"),
+        *(c.encode() for c in "å\u030a\u2003\u212b日\u3099🙂\ufeff\u1100\u1161\u09df\u2000"),
         *(bytes([b]) for b in b"\x80\xbf\xc0\xc3\xe0\xed\xa0\xf0\xf4\x90\xff"),
     ]
     lines = [b"".join(rng.choices(bits, k=rng.randint(1, 5))) for _ in range(20_000)]
     valid = [line.decode() for line in lines if line.decode(errors="ignore").encode() == line]
-    expected = [unicodedata.normalize("NFC", text.lstrip("\ufeff")) for text in valid]
-    corpus = read(write(tmp_path / "a.txt", b"\n".join([b"", *lines])), skip_bad=True)
+    expected = [normalized(text.lstrip("\ufeff"), form) for text in valid]
+    corpus = read(
+        write(tmp_path / "a.txt", b"\n".join([b"", *lines])), skip_bad=True, normalize=form
+    )
     assert list(corpus) == [text for text in expected if text.strip()]
     assert corpus.tally.bad == len(lines) - len(valid)
 
@@ -161,12 +165,13 @@ def test_plain_characters_never_compose():
     assert all(unicodedata.is_normalized("NFC", c) and not unicodedata.combining(c) for c in plain)
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "mac-roman"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le", "utf-32", "mac-roman"])
 @pytest.mark.parametrize("name", ["lines.txt", "comma.csv", "new.xml"])
 def test_another_encoding_is_named_never_guessed(name, encoding, tmp_path):
     path = write(tmp_path / name, FORMS[name](DOCUMENTS[:2]).encode(encoding))
-    with pytest.raises(InputError, match=r"line \d.*--encoding"):
+    with pytest.raises(InputError, match=r"line \d.*--encoding") as refusal:
         list(read(path))
+    assert "--skip-bad" not in str(refusal.value)
     assert list(read(path, encoding=encoding)) == DOCUMENTS[:2]
 
 

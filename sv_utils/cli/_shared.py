@@ -26,9 +26,17 @@ def add_reading_options(parser: ArgumentParser) -> None:
         metavar="NAME",
         help="the JSON key or table column with the text (default: text)",
     )
-    add("--documents", metavar="UNIT", help="a document is a line (default), paragraph or file")
-    add("--encoding", help="such as cp1252 or utf-16 (default: utf-8)")
-    add("--normalize", metavar="FORM", help="nfc (default), or none to keep the text as it is")
+    add(
+        "--documents",
+        metavar="UNIT",
+        help="a document is a line, paragraph or file (default: a line, but a paragraph if wrapped)",
+    )
+    add("--encoding", help="such as cp1252 (default: utf-8, or utf-16 with its mark)")
+    add(
+        "--normalize",
+        metavar="FORM",
+        help="compose (default) joins letters and their accents; nfc; none changes nothing",
+    )
     add("--skip-bad", action="store_true", help="count bad records and go on")
 
 

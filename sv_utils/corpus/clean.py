@@ -1,12 +1,13 @@
-"""The check that every document goes through: valid UTF-8, not empty, LF line ends, NFC.
+"""The check that every document goes through: valid UTF-8, not empty, LF line ends, whole letters.
 
 A kernel passes the documents that plainly need nothing, which is nearly all. Python does the rest.
 """
 
-import unicodedata
+from functools import cache
 
 import numpy as np
 
+from sv_utils.corpus.compose import JOINING_RANGES, normalized
 from sv_utils.corpus.source import Records, Source, Tally
 from sv_utils.spans import Array, Spans
 from sv_utils.spans.cut import read_character
@@ -23,18 +24,28 @@ PLAIN_RANGES = [
 IS_SPACE = np.array([chr(code).isspace() for code in range(0x3001)])  # the last is U+3000
 
 _DOUBTFUL, _PLAIN, _BLANK = range(3)  # said of a character, and of a document
-_KINDS = np.full(2**21, _DOUBTFUL, np.uint8)
-for _first, _last in PLAIN_RANGES:
-    _KINDS[_first : _last + 1] = _PLAIN
-_KINDS[np.flatnonzero(IS_SPACE)] = _BLANK
-_KINDS[[0x1680, 0x2000, 0x2001]] = _DOUBTFUL  # spaces outside the ranges above
+_HALF_A_PAIR = "half of a surrogate pair"
+
+
+@cache
+def _kinds(for_nfc: bool) -> Array:
+    kinds = np.full(2**21, _DOUBTFUL, np.uint8)
+    for first, last in PLAIN_RANGES if for_nfc else [(0, 0xD7FF), (0xE000, 0x10FFFF)]:
+        kinds[first : last + 1] = _PLAIN
+    spaces = np.flatnonzero(IS_SPACE)
+    kinds[spaces[kinds[spaces] == _PLAIN]] = _BLANK
+    for first, last in [*JOINING_RANGES, (0xFEFF, 0xFEFF)]:
+        kinds[first : last + 1] = _DOUBTFUL
+    return kinds
 
 
 def clean(records: Records) -> tuple[Records, Tally]:
     texts, numbers, source = records
     tally = Tally()
     verdicts = np.empty(len(texts), np.uint8)
-    _judge_all(texts.data, texts.starts, texts.ends, _KINDS, verdicts)
+    _judge_all(
+        texts.data, texts.starts, texts.ends, _kinds(source.options.normalize == "nfc"), verdicts
+    )
     keep = texts.lengths > 0 if source.options.normalize == "none" else verdicts != _BLANK
 
     doubtful = np.flatnonzero(verdicts == _DOUBTFUL)
@@ -63,13 +74,14 @@ def _mend(data: bytes, source: Source, number: int, tally: Tally) -> bytes:
     except UnicodeDecodeError as error:
         if source.format == "text" and source.path:
             number += data.count(b"\n", 0, error.start)
-        source.reject(number, encoding_fault(data, error.start, source), tally)
+        cause = encoding_fault(data, error.start, source)
+        source.reject(number, cause, tally, is_stray=cause.startswith(_HALF_A_PAIR))
         return b""
     if source.options.normalize == "none":
         return data
     unmarked = text.lstrip("\ufeff")  # joined files have them further down too
     unix = unmarked.replace("\r\n", "\n") if b"\r" in data else unmarked
-    composed = unicodedata.normalize("NFC", unix)
+    composed = normalized(unix, source.options.normalize)
     tally.byte_order_marks += len(text) - len(unmarked)
     tally.line_ends += len(unmarked) - len(unix)
     tally.composed += composed != unix
@@ -83,9 +95,11 @@ def encoding_fault(data: bytes, at: int, source: Source) -> str:
     place = f"after {context!r}" if context else "at the start"
     is_surrogate = b"\xed\xa0" <= data[at : at + 2] <= b"\xed\xbf"
     if is_surrogate and not (data[at + 1] in b"\xb2\xb3" and source.path):
-        return f"half of a surrogate pair {place}, such as an emoji cut in two. Remove it."
+        return f"{_HALF_A_PAIR} {place}, such as an emoji cut in two. Remove it."
     if "--encoding" not in source.flags:
         return f"the text {place} is not valid utf-8. Save the file as UTF-8."
+    if source.options.encoding == "utf-16":
+        return f"the text {place} is not valid utf-16. The file is damaged: save it again."
     return (
         f"the text {place} is not valid {source.options.encoding}. Name the file's encoding "
         "with --encoding (often cp1252 for Western European files from Windows)."

@@ -1,14 +1,19 @@
 """What the user named → files, and the format of each."""
 
+import codecs
 import glob
 import re
 from contextlib import closing
+from dataclasses import replace
 from os import PathLike
 from os.path import exists, expanduser
 from pathlib import Path
 from typing import Any
 
-from sv_utils.corpus.source import Options, Source
+import webencodings
+
+from sv_utils.corpus.source import Options, Source, Tally
+from sv_utils.corpus.wrapped import is_wrapped
 from sv_utils.errors import InputError
 
 _PACKED = (".gz", ".bz2", ".xz", ".zst")
@@ -132,16 +137,17 @@ def open_source(path: Path, options: Options) -> Source:
     raw = _head(Source(path, Options()))
     if raw.startswith(b"PAR1") and b"\0" in raw:
         return Source(path, options, "parquet", unit="row")
+    options = _honour_mark(raw, options)
     head = raw if options.is_utf8 else _head(Source(path, options))
     head = head.removeprefix(b"\xef\xbb\xbf")
     for signature, what in _FOREIGN.items():
         is_refused = options.format is None or b"\0" in head  # --format text lets markup through
         if is_refused and (re.match(signature, raw) or re.match(signature, head)):
             raise InputError(f"{path} is {what}")
-    if head.startswith((b"\xff\xfe", b"\xfe\xff")) or head.count(b"\0") > max(2, len(head) // 300):
+    if head.count(b"\0") > max(2, len(head) // 300):
         raise InputError(
-            f"{path}, line 1: this is not {options.encoding} text. If it was saved as Unicode "
-            "on Windows, use --encoding utf-16. Otherwise it is not a text file."
+            f"{path}, line 1: this is not {options.encoding} text. If it is UTF-16 without a "
+            "byte-order mark, or UTF-32, use --encoding. Otherwise it is not a text file."
         )
     if not options.is_utf8 and _is_utf8_beyond_ascii(raw):
         raise InputError(
@@ -156,7 +162,26 @@ def open_source(path: Path, options: Options) -> Source:
         )
     is_array = format == "jsonl" and re.match(rb"\s*\[\s*[{\]]", head)
     unit = "record" if is_array else {"xml": "sentence", "parquet": "row"}.get(format, "line")
+    if format == "text" and not options.documents and is_wrapped(_whole_lines(head)):
+        return Source(
+            path, replace(options, documents="paragraph"), findings=Tally(wrapped_files=1)
+        )
     return Source(path, options, format, unit=unit)
+
+
+def _honour_mark(raw: bytes, options: Options) -> Options:
+    """A byte-order mark says what the encoding is, so it counts for more than the option."""
+    _, marked = webencodings.decode(raw[:3], "ascii")
+    if not marked.name.startswith("utf") or codecs.lookup(options.encoding).name.startswith(
+        "utf-32"
+    ):
+        return options  # UTF-32's mark begins like that of UTF-16
+    return replace(options, encoding="utf-8" if marked is webencodings.UTF8 else "utf-16")
+
+
+def _whole_lines(head: bytes) -> list[str]:
+    lines = [line.decode(errors="replace") for line in head.splitlines()]
+    return lines[:-1] if len(head) >= _HEAD_BYTES - 3 else lines
 
 
 def _is_utf8_beyond_ascii(head: bytes) -> bool:

@@ -44,7 +44,7 @@ def read(inputs: Inputs, **options: Any) -> Corpus:
 
 def read_as_written(inputs: Inputs) -> Corpus:
     """UTF-8 lines that a program wrote, such as a vocabulary. No reading option applies."""
-    corpus = read(inputs, format="text", normalize="none")
+    corpus = read(inputs, format="text", documents="line", normalize="none")
     for source in corpus.sources:
         source.flags = ()
     return corpus
@@ -115,6 +115,8 @@ class Corpus:
                     yield block
             for source, size in zip(self.sources, sizes, strict=True):
                 shown = 0
+                if not source.start:
+                    self.tally.add(source.findings)
                 for block in _READERS.get(source.format, read_csv)(source, self.tally):
                     bar.update(source.bytes_read - shown)
                     shown = source.bytes_read

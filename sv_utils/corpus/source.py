@@ -9,15 +9,14 @@ from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from xopen import xopen
-
+from sv_utils.corpus.packed import unpack
 from sv_utils.errors import InputError, require_choice
 from sv_utils.spans import Array, Spans
 from sv_utils.wording import counted
 
 FORMATS = ("text", "jsonl", "csv", "tsv", "raw-tsv", "parquet", "xml")
 DOCUMENT_UNITS = ("line", "paragraph", "file")
-NORMALIZATIONS = ("nfc", "none")
+NORMALIZATIONS = ("compose", "nfc", "none")
 
 BLOCK_BYTES = 2**19
 MAX_DOCUMENT_BYTES = 256 * 2**20
@@ -32,14 +31,14 @@ codecs.register_error("sv_utils.mark", lambda error: ("\udcff", error.end))  # t
 class Options:
     format: str | None = None  # by default the file's name and first bytes tell
     column: str = "text"  # the JSON key, or the column of a table
-    documents: str = "line"
+    documents: str | None = None  # by default a line, but a paragraph in wrapped prose
     encoding: str = "utf-8"
-    normalize: str = "nfc"
+    normalize: str = "compose"
     skip_bad: bool = False
 
     def __post_init__(self) -> None:
         require_choice("format", self.format or "text", FORMATS)
-        require_choice("documents", self.documents, DOCUMENT_UNITS)
+        require_choice("documents", self.documents or "line", DOCUMENT_UNITS)
         require_choice("normalize", self.normalize, NORMALIZATIONS)
         try:
             "a".encode(self.encoding)
@@ -65,6 +64,7 @@ class Tally:
     byte_order_marks: int = 0
     bad: int = 0
     bad_examples: list[str] = field(default_factory=list)
+    wrapped_files: int = 0
 
     def add(self, other: Tally) -> None:
         for name in (item.name for item in fields(self)):
@@ -73,6 +73,7 @@ class Tally:
 
     def __str__(self) -> str:
         changes = {
+            "Files of wrapped lines read as paragraphs (see --documents)": self.wrapped_files,
             "Empty documents skipped": self.empty,
             "Documents composed to NFC": self.composed,
             "CR line ends read as LF": self.line_ends,
@@ -96,16 +97,20 @@ class Source:
     unit: str = "line"  # what a record's number counts
     bytes_read: int = 0
     flags: tuple[str, ...] = ("--encoding", "--skip-bad")  # those that a message may advise
+    findings: Tally = field(default_factory=Tally)  # made on opening; reported from byte 0 only
 
     def where(self, number: int) -> str:
         if self.path is None:
             return f"Document {number}"
         return f"{self.path}, {self.unit} {number}"
 
-    def reject(self, number: int, cause: str, tally: Tally) -> None:
-        """Stop at a bad record, or count it if the user asked to skip them."""
+    def reject(self, number: int, cause: str, tally: Tally, is_stray: bool = True) -> None:
+        """Stop at a bad record, or count it if the user asked to skip them.
+
+        Skipping is advised only for a stray fault. With a wrong encoding it would lose the text.
+        """
         if not self.options.skip_bad:
-            if "--skip-bad" in self.flags:
+            if is_stray and "--skip-bad" in self.flags:
                 cause += " To leave such records out, use --skip-bad."
             raise InputError(f"{self.where(number)}: {cause}")
         tally.bad += 1
@@ -123,10 +128,10 @@ class Source:
     def open(self) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
         """The unpacked bytes, and the file on disk under them."""
         assert self.path is not None
-        # Given a descriptor, xopen goes by the first bytes. A name can lie: browsers unpack .gz.
+        # A descriptor has no name, so xopen has to go by the first bytes.
         with open(os.open(self.path, os.O_RDONLY | getattr(os, "O_BINARY", 0)), "rb") as raw:
             raw.seek(self.start)
-            with raw if self.start else xopen(raw, "rb", threads=0) as unpacked:
+            with raw if self.start else unpack(raw) as unpacked:
                 yield unpacked, raw
 
     def chunks(self, size: int | None = None) -> Iterator[bytes]:

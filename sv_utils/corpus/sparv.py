@@ -64,7 +64,7 @@ def join_by_rule(tokens: list[Token]) -> str:
 class _Parser:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.document_ends = _DOCUMENT_ENDS[source.options.documents]
+        self.document_ends = _DOCUMENT_ENDS[source.options.documents or "line"]
         self.finished: list[list[Token]] = []
         self.tokens: list[Token] = []
         self.pieces: list[str] = []

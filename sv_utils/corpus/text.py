@@ -17,7 +17,7 @@ BYTE_ORDER_MARK = "\ufeff".encode()
 
 
 def read_text(source: Source, tally: Tally) -> Iterator[Records]:
-    if source.options.documents == "line":
+    if source.options.documents in ("line", None):
         for lines in line_blocks(source, tally):
             yield _without_carriage_returns(lines)
     else:

@@ -103,7 +103,7 @@ def plan(corpus: Corpus, wanted: int | None = None) -> list[Shard]:
     if largest.size >= 2 * aim and not _boundary(largest):
         log.warning(
             f"{largest.path} is one large job, however many --shards you ask for: only plain "
-            "UTF-8 text and JSONL can be cut. Unpack it, or store it as many files."
+            "UTF-8 text and JSONL can be cut. Save it as that, or as many files."
         )
     return shards
 
@@ -111,7 +111,7 @@ def plan(corpus: Corpus, wanted: int | None = None) -> list[Shard]:
 def _whole(source: Source) -> Part:
     assert source.path is not None
     path = source.path.absolute()  # a worker may stand in another folder
-    return Part(path, source.options, source.format, unit=source.unit, stamp=_stamp(path))
+    return Part(**vars(source) | {"path": path, "bytes_read": 0, "stamp": _stamp(path)})
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -144,4 +144,4 @@ def _boundary(file: Part) -> re.Pattern[bytes] | None:
             return None
     if file.format == "jsonl":
         return _LINE_END if file.unit == "line" else None  # or else it is one JSON array
-    return {"line": _LINE_END, "paragraph": _BLANK_LINE}.get(file.options.documents)
+    return {"line": _LINE_END, "paragraph": _BLANK_LINE}.get(file.options.documents or "line")
