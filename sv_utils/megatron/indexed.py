@@ -45,6 +45,11 @@ class IndexedDataset:
     def _map_index(self, file: Path) -> None:
         with file.open("rb") as stream:
             header = stream.read(HEADER.size)
+        if header.startswith(b"TNTIDX"):
+            raise InputError(
+                f"{file} has the older TNTIDX format (--dataset-impl lazy or cached in GPT-NeoX "
+                "and early Megatron), and only MMIDIDX is read. Run preprocess on the text again."
+            )
         if len(header) < HEADER.size or not header.startswith(MAGIC):
             raise self._damaged("the .idx does not begin with the header of a Megatron index")
         _, version, code, sequences, boundaries = HEADER.unpack(header)

@@ -1,5 +1,6 @@
 """Find and read a tokenizer's files: GPT-2's own, a folder's, or the Hub's."""
 
+import logging
 import re
 from os import PathLike
 from pathlib import Path
@@ -10,7 +11,10 @@ import msgspec
 from sv_utils.bundled import DATASET
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
-from sv_utils.tokenizer.patterns import Spec, pre_tokenizer
+from sv_utils.tokenizer.patterns import Spec, flatten, pre_tokenizer, regex_of
+from sv_utils.tokenizer.settings import Settings
+
+log = logging.getLogger("sv_utils")
 
 END_OF_TEXT = "<|endoftext|>"
 CONFIG = "tokenizer_config.json"
@@ -24,24 +28,41 @@ _OTHER_KINDS = {
     "spiece.model": "SentencePiece",
     "sentencepiece.bpe.model": "SentencePiece",
 }
+SETTINGS_FILES = [CONFIG, "config.json", "special_tokens_map.json", "added_tokens.json"]
+# Punctuation and then a letter or a newline, as in `.com`: GPT-2's pattern cuts between the two.
+_NOT_GPT2 = re.compile(r"[!-&(-/:-@\[-`{-~][A-Za-zĊ]")
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 
 
-def read_spec(source: StrPath) -> tuple[Spec, Spec]:
-    """The contents of `tokenizer.json` and `tokenizer_config.json`, or their equivalent."""
+def read_spec(source: StrPath, name: str = "") -> tuple[Spec, Spec]:
+    """The contents of `tokenizer.json` and `tokenizer_config.json`, or their equivalent.
+
+    A folder gives the ids that transformers' AutoTokenizer gives. A tokenizer.json that is named
+    itself is followed to the letter. `name` is the name on the Hub, if `source` came from there.
+    """
     path = locate(source)
     folder = folder_of(path)
-    config = read_config(folder)
-    if (folder / "chat_template.jinja").is_file():
-        config["chat_template"] = read_text(folder / "chat_template.jinja")
-    if path.is_file() or (path := folder / "tokenizer.json").is_file():
-        spec = read_json(path)
+    settings = read_settings(folder, name or str(source))
+    versions = [*map(str, settings.config.get("fast_tokenizer_files") or ["tokenizer.json"])]
+    if (file := path if path.is_file() else folder / Path(max(versions)).name).is_file():
+        spec = read_json(file)
         if not isinstance(spec.get("model"), dict):
-            raise InputError(f"{path} is not a tokenizer.json. Name the folder that holds it.")
-        return spec, config
+            raise InputError(f"{file} is not a tokenizer.json. Name the folder that holds it.")
+        settled, config = _settled(spec, settings, folder)
+        # Format 1 was read without the other files, and what is stored keeps its ids.
+        if _is_format_1(config):
+            return spec, settings.config
+        if path.is_file():
+            return spec, config
+        if _cuts(settled) != _cuts(spec):
+            log.warning(
+                f"transformers does not cut text as the tokenizer.json of {name or source} says, "
+                "and these ids are those of transformers. To follow that file, name the file."
+            )
+        return settled, config
     for vocab, merges in _TWO_FILES:
         if (folder / vocab).is_file() and (folder / merges).is_file():
-            return read_two_files(folder / vocab, folder / merges, config), config
+            return read_two_files(folder / vocab, folder / merges, settings)
     for name, kind in _OTHER_KINDS.items():
         if (folder / name).is_file():
             raise InputError(
@@ -68,7 +89,7 @@ def locate(source: StrPath) -> Path:
     from huggingface_hub import snapshot_download
     from huggingface_hub.utils import disable_progress_bars
 
-    wanted = ["tokenizer.json", CONFIG, "chat_template.jinja", "added_tokens.json"]
+    wanted = ["tokenizer.json", "tokenizer.*.json", "chat_template.jinja", *SETTINGS_FILES]
     try:
         with disable_progress_bars():
             return Path(
@@ -90,6 +111,35 @@ def read_config(folder: Path) -> Spec:
     return read_json(folder / CONFIG) if (folder / CONFIG).is_file() else {}
 
 
+def read_settings(folder: Path, name: str = "") -> Settings:
+    files = [folder / name for name in SETTINGS_FILES]
+    config, model, special, added = (read_json(f) if f.is_file() else {} for f in files)
+    if (folder / "chat_template.jinja").is_file():
+        config["chat_template"] = read_text(folder / "chat_template.jinja")
+    # A GPT of ours was trained with its tokenizer.json, whatever its type.
+    return Settings(config, {} if "sv_utils" in model else model, special, added, name)
+
+
+def _settled(spec: Spec, settings: Settings, folder: Path, two: bool = False) -> tuple[Spec, Spec]:
+    try:
+        return settings.apply(spec, two)
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(
+            f"{folder} is a damaged tokenizer ({error}). Mend its {CONFIG}, or fetch it again."
+        ) from error
+
+
+def _is_format_1(config: Spec) -> bool:
+    mark = config.get("sv_utils")
+    is_ours = isinstance(mark, dict) and mark.get("format") == 1
+    return is_ours and config.get("tokenizer_class") == "PreTrainedTokenizerFast"
+
+
+def _cuts(spec: Spec) -> list:
+    steps = flatten(spec.get("pre_tokenizer"))
+    return [regex_of(s) or s["type"] for s in steps if s["type"] != "ByteLevel" or regex_of(s)]
+
+
 def read_id_map(path: Path) -> dict[int, int] | None:
     if not path.is_file():
         return None
@@ -108,8 +158,8 @@ def files_of(source: object) -> list[Path]:
     return [f for f in beside if f.is_file() and (f == path or f.suffix in (".json", ".txt"))]
 
 
-def read_two_files(vocab_file: Path, merges_file: Path, config: Spec) -> Spec:
-    """`vocab.json` and `merges.txt` as a `tokenizer.json`. They always mean GPT-2's pattern."""
+def read_two_files(vocab_file: Path, merges_file: Path, settings: Settings) -> tuple[Spec, Spec]:
+    """`read_spec` for `vocab.json` and `merges.txt`. On their own, they mean GPT-2's pattern."""
     vocab = read_json(vocab_file)
     if not all(isinstance(id, int) for id in vocab.values()):
         raise InputError(f"{vocab_file} is not a vocab.json: it must give each token a number.")
@@ -128,18 +178,39 @@ def read_two_files(vocab_file: Path, merges_file: Path, config: Spec) -> Spec:
     # The two files do not mark special tokens. They are the bracketed ones that no merge makes.
     made = {left + right for left, right in merges}
     unmade = [token for token in vocab if len(token) > 1 and token not in made]
-    added = {vocab[t]: added_token(t, vocab[t]) for t in unmade if LOOKS_SPECIAL.fullmatch(t)}
-    if (extra := vocab_file.with_name("added_tokens.json")).is_file():
-        added |= {id: added_token(token, id) for token, id in read_json(extra).items()}
-    for id, entry in config.get("added_tokens_decoder", {}).items():
-        added[int(id)] = added_token(entry["content"], int(id)) | entry
-    return {
-        "added_tokens": list(added.values()),
-        "pre_tokenizer": pre_tokenizer("gpt2")
-        | {"add_prefix_space": bool(config.get("add_prefix_space"))},
+    bracketed = [added_token(t, vocab[t]) for t in unmade if LOOKS_SPECIAL.fullmatch(t)]
+    has_class = bool(settings.row())
+    prefix_space = {"add_prefix_space": bool(settings.config.get("add_prefix_space"))}
+    spec: Spec = {
+        "added_tokens": [] if has_class else bracketed,
+        "pre_tokenizer": pre_tokenizer("gpt2") | prefix_space,
         "decoder": pre_tokenizer("gpt2"),
         "model": {"type": "BPE", "vocab": vocab, "merges": merges},
     }
+    spec, config = _settled(spec, settings, vocab_file.parent, two=True)
+    whole = {token["content"] for token in bracketed + spec["added_tokens"]}
+    if lost := _lost_merge(vocab, made, [token for token in unmade if token not in whole]):
+        raise InputError(
+            f"{merges_file} is empty or cut short: none of its {len(merges):,} merges makes "
+            f"{lost!r}, which is in {vocab_file.name}. Fetch or copy it again."
+        )
+    if not has_class and len([*filter(_NOT_GPT2.search, made)]) > len(made) / 100:
+        raise InputError(
+            f"{merges_file} was not learned with GPT-2's split pattern, and does not say with "
+            f"which. Put the model's tokenizer.json or {CONFIG} beside it, and name the folder."
+        )
+    return spec, config
+
+
+def _lost_merge(vocab: dict[str, int], made: set[str], unmade: list[str]) -> str | None:
+    """A token that one more merge would make. Those before the alphabet are special ones."""
+    symbols = [token for token in vocab if len(token) == 1]
+    parts, first = made.union(symbols), min(map(vocab.__getitem__, symbols), default=0)
+    for token in unmade:
+        cuts = range(1, len(token)) if vocab[token] > first and len(token) < 1024 else []
+        if any(token[:at] in parts and token[at:] in parts for at in cuts):
+            return token
+    return None
 
 
 def added_token(content: str, id: int, special: bool = True) -> Spec:

@@ -19,11 +19,13 @@ from sv_utils.tokenizer.folder import (
     folder_of,
     locate,
     read_id_map,
+    read_settings,
     read_spec,
     read_two_files,
 )
 from sv_utils.tokenizer.patterns import Spec
 from sv_utils.tokenizer.saving import ID_MAP, staged_folder, write_files
+from sv_utils.tokenizer.settings import Settings
 from sv_utils.tokenizer.spec import from_spec, to_spec
 from sv_utils.tokenizer.splitter import Step, splitter
 
@@ -52,15 +54,19 @@ class Tokenizer:
         if isinstance(source, Tokenizer):
             return source
         path = locate(source)
-        spec, config = read_spec(path)
+        spec, config = read_spec(path, str(source))
         name = Path(source).name or "tokenizer"
         fields, id_map = from_spec(spec, str(source)), read_id_map(folder_of(path) / ID_MAP)
         return cls(**fields, config=config, old_to_new_ids=id_map, name=name)
 
     @classmethod
     def from_files(cls, vocab_file: StrPath, merges_file: StrPath) -> Tokenizer:
-        spec = read_two_files(Path(vocab_file), Path(merges_file), {})
-        return cls(**from_spec(spec, str(vocab_file)))
+        """From the two classic files. A vocab.json goes with the settings in its folder."""
+        vocab = Path(vocab_file).expanduser()
+        is_theirs = vocab.name == "vocab.json"
+        settings = read_settings(vocab.parent) if is_theirs else Settings({}, {}, {}, {})
+        spec, config = read_two_files(vocab, Path(merges_file).expanduser(), settings)
+        return cls(**from_spec(spec, str(vocab_file)), config=config)
 
     def save(self, folder: StrPath) -> None:
         with staged_folder(folder) as scratch:

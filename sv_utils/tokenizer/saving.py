@@ -6,20 +6,25 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sv_utils.errors import InputError
 from sv_utils.files import StrPath, refuse_foreign, staged, write_text
 from sv_utils.tokenizer.folder import CONFIG
+from sv_utils.tokenizer.patterns import Spec, flatten
+from sv_utils.tokenizer.settings import EXTRA
 
 if TYPE_CHECKING:
     from sv_utils.tokenizer.model import Tokenizer
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 ID_MAP = "old_to_new_ids.json"
 
 # In order of arrival. Neither tokenizer.json nor the two-file form opens before the rest is there.
 _OURS = [CONFIG, ID_MAP, "merges.txt", "tokenizer.json", "vocab.json"]
 _ALSO_READ_BY_LOADERS = ["added_tokens.json", "special_tokens_map.json", "chat_template.jinja"]
+_WEIGHTS = ["*.safetensors", "pytorch_model*.bin", "tf_model*.h5", "flax_model*.msgpack", "*.onnx"]
 # These describe the base's files or ids, and tokenizer.json now does that.
 _OUTDATED_KEYS = {"added_tokens_decoder", "auto_map", "vocab_size", "name_or_path", "sv_utils"}
+_OUTDATED_KEYS |= {"fast_tokenizer_files", "fix_mistral_regex", "add_prefix_space"}
 
 
 @contextmanager
@@ -29,28 +34,62 @@ def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path
         ours = []
         with suppress(OSError, ValueError, LookupError, TypeError):
             ours = json.loads((scratch.parent / CONFIG).read_bytes())["sv_utils"]["files"]
-        refuse_foreign(scratch.parent, _OURS + _ALSO_READ_BY_LOADERS, ours)
+        weights = [file.name for names in _WEIGHTS for file in scratch.parent.glob(names)]
+        refuse_foreign(scratch.parent, weights + _OURS + _ALSO_READ_BY_LOADERS, ours)
         yield scratch
 
 
 def write_files(tokenizer: Tokenizer, folder: Path) -> None:
+    """Write into a scratch folder, and make sure that the result loads."""
     spec = tokenizer.to_spec()
+    merges = [*map(" ".join, tokenizer.merges)]
+    # Before 0.20, tokenizers reads merges only as strings. It skips those that look like a header.
+    if all(merge.count(" ") == 1 and not merge.startswith("#version") for merge in merges):
+        spec = spec | {"model": spec["model"] | {"merges": merges}}
     texts = {"tokenizer.json": json.dumps(spec, ensure_ascii=False)}
     if tokenizer.fits_two_files:
         # Older Megatron opens vocab.json in the locale's encoding, so it is plain ASCII. It also
         # drops the first and last piece of merges.txt unseen: hence the header and final newline.
         texts["vocab.json"] = json.dumps(spec["model"]["vocab"])
-        lines = ["#version: 0.2", *map(" ".join, spec["model"]["merges"]), ""]
-        texts["merges.txt"] = "\n".join(lines)
+        texts["merges.txt"] = "\n".join(["#version: 0.2", *merges, ""])
     if tokenizer.old_to_new_ids is not None:
         texts[ID_MAP] = json.dumps(tokenizer.old_to_new_ids)
-    config = {key: value for key, value in tokenizer.config.items() if key not in _OUTDATED_KEYS}
-    config |= {
-        "tokenizer_class": "PreTrainedTokenizerFast",  # the one class that follows tokenizer.json
-        "clean_up_tokenization_spaces": False,
-        "eos_token": tokenizer.end_of_document,
-        "sv_utils": {"format": FORMAT_VERSION, "files": sorted([CONFIG, *texts])},
-    }
-    texts[CONFIG] = json.dumps(config, indent=2) + "\n"
+    mark = {"format": FORMAT_VERSION, "files": sorted([CONFIG, *texts])}
+    texts[CONFIG] = json.dumps(_config(tokenizer) | {"sv_utils": mark}, indent=2) + "\n"
     for name, text in texts.items():
         write_text(folder / name, text)
+    _require_loadable(tokenizer, folder)
+
+
+def _config(tokenizer: Tokenizer) -> Spec:
+    def is_outdated(key: str, value: object) -> bool:
+        """A loader would give a new id to a special token that is named only here."""
+        is_lost = key.endswith("_token") and isinstance(value, str)
+        return key in _OUTDATED_KEYS or (is_lost and value not in tokenizer.added_tokens)
+
+    config = {key: value for key, value in tokenizer.config.items() if not is_outdated(key, value)}
+    for key in ("extra_special_tokens", EXTRA):  # transformers 4 fails on a list under the first
+        if isinstance(config.get(key), list):
+            config[EXTRA] = [t for t in config.pop(key) if str(t) in tokenizer.added_tokens]
+    if any(step.get("add_prefix_space") for step in flatten(tokenizer.pre_tokenizer)):
+        config["add_prefix_space"] = True  # or transformers 4 turns it off
+    return config | {
+        "tokenizer_class": "PreTrainedTokenizerFast",  # the one class that follows tokenizer.json
+        "model_input_names": ["input_ids", "attention_mask"],  # `generate` takes no token_type_ids
+        "clean_up_tokenization_spaces": False,
+        "eos_token": tokenizer.end_of_document,
+    }
+
+
+def _require_loadable(tokenizer: Tokenizer, folder: Path) -> None:
+    try:
+        loaded = tokenizer.load(folder)
+        loaded.encoder().encode_batch(["a"], template=True)
+        if (loaded.vocab, loaded.merges) != (tokenizer.vocab, tokenizer.merges):
+            raise InputError("it comes back with other ids")
+    except KeyboardInterrupt, SystemExit, MemoryError:
+        raise
+    except BaseException as error:  # a panic in the tokenizers library is no Exception
+        raise InputError(
+            f"The new tokenizer would not load, so nothing was saved or replaced: {error}"
+        ) from error

@@ -55,16 +55,15 @@ def _fields(spec: Spec) -> dict[str, Any]:
     # Llama 3 and Qwen list special tokens outside the vocabulary. Inside, they hold their ids.
     ids = model["vocab"] | {token["content"]: token["id"] for token in added}
     by_id = {id: token for token, id in ids.items()}
-    if len(by_id) < len(ids) or "" in ids or not 0 <= min(by_id) <= max(by_id) < MAX_VOCAB_SIZE:
-        raise ValueError(
-            f"tokens must not be empty, and need distinct ids below {MAX_VOCAB_SIZE:,}"
-        )
+    if len(by_id) < len(ids) or not 0 <= min(by_id) <= max(by_id) < MAX_VOCAB_SIZE:
+        raise ValueError(f"tokens need distinct ids below {MAX_VOCAB_SIZE:,}")
     pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"])
     merges = [(left, right) for left, right in pairs]
     for left, right in merges:
-        if left not in ids or right not in ids or left + right not in ids:
+        if not (left and right and left in ids and right in ids and left + right in ids):
             raise ValueError(f"the merge {left} {right} uses a token that is not in the vocabulary")
     return {
+        # An id may be missing, or have an empty token as in Whisper.
         "vocab": [by_id.get(id) or f"<|unused_{id}|>" for id in range(max(by_id) + 1)],
         "merges": merges,
         "added": sorted(added, key=lambda token: token["id"]),

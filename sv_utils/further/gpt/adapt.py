@@ -35,6 +35,7 @@ def adapt(
     for config in (adapted.config, adapted.generation_config):
         for role in ("bos_token_id", "eos_token_id", "pad_token_id"):
             setattr(config, role, _moved(getattr(config, role, None), old, new))
+        config.eos_token_id = _with_end(config.eos_token_id, new)
     return adapted
 
 
@@ -50,5 +51,13 @@ def _by_id(model: Model) -> list[torch.Tensor]:
 
 def _moved(id: int | list[int] | None, old: Tokenizer, new: Tokenizer) -> int | list | None:
     if isinstance(id, list):
-        return [_moved(each, old, new) for each in id]
+        return [moved for each in id if (moved := _moved(each, old, new)) is not None] or None
     return new.ids.get(old.vocab[id]) if id is not None and 0 <= id < len(old) else None
+
+
+def _with_end(ids: int | list[int] | None, new: Tokenizer) -> int | list[int] | None:
+    """Generation must stop at the token that ends the new tokenizer's documents."""
+    end = new.ids.get(new.end_of_document or "")
+    if isinstance(ids, list) and end is not None:
+        return ids if end in ids else [end, *ids]
+    return ids if end is None else end
