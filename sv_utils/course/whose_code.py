@@ -9,8 +9,12 @@ from sv_utils.course.checking import all_exercises, check
 def yours_or_ours(function: Callable[..., Any]) -> Callable[..., Any]:
     """The function itself if it passes its check, or else our solution. Says which."""
     name = function.__name__
-    if check(function).passed:
+    feedback = check(function)
+    if feedback.passed:
         print(f"Using YOUR {name}.")
         return function
-    print(f"Using our {name}, because yours does not pass its check yet.")
+    if feedback.failures:
+        print(f"Using our {name}, because yours does not pass its check yet.")
+    else:
+        print(f"Using our {name} for now, though yours is right.", *feedback.earlier_faults)
     return all_exercises()[name].solution

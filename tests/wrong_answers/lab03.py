@@ -29,17 +29,49 @@ def longest_token_first(word, merges, vocab):
     return [vocab.index(token), *longest_token_first(word[len(token) :], merges, vocab)]
 
 
+def merge_where(matches):
+    def merge(tokens, pair):
+        merged = []
+        for token in tokens:
+            if merged and matches((merged[-1], token), pair):
+                merged[-1] += token
+            else:
+                merged.append(token)
+        return merged
+
+    return merge
+
+
+def loses_counts(words, vocab, vocab_size):
+    merges = []
+    while len(vocab) < vocab_size and (pair := best_pair(count_pairs(words), vocab)):
+        words = [(merge_pair(tokens, pair), 1) for tokens, _ in words]
+        vocab, merges = [*vocab, "".join(pair)], [*merges, pair]
+    return merges
+
+
+def ties_ignore_counts(counts, vocab):
+    new = new_pairs(counts, vocab)
+    if len({counts[pair] for pair in new}) < len(new):
+        return min(new, key=lambda pair: [*map(vocab.index, pair)])
+    return max(new, key=counts.get, default=None)
+
+
 WRONG = {
     "count_pairs": [
         lambda words: Counter(pair for tokens, _ in words for pair in pairwise(tokens)),
         lambda words: {pair: count for tokens, count in words for pair in pairwise(tokens)},
     ],
     "merge_pair": [
+        merge_where(lambda found, pair: found in (pair, pair[::-1])),
+        merge_where(lambda found, pair: found[0] == pair[0]),
+        merge_where(lambda found, pair: found[1] == pair[1]),
         lambda tokens, pair: " ".join(tokens).replace(" ".join(pair), "".join(pair), 1).split(),
         lambda tokens, pair: " ".join(tokens).replace(" ".join(pair), "".join(pair)).split(),
         lambda tokens, pair: merge_pair(tokens[::-1], pair[::-1])[::-1],
     ],
     "best_pair": [
+        ties_ignore_counts,
         lambda counts, vocab: max(new_pairs(counts, vocab), key=counts.get, default=None),
         lambda counts, vocab: min(
             new_pairs(counts, vocab), key=lambda p: (-counts[p], p), default=None
@@ -49,6 +81,7 @@ WRONG = {
         ),
     ],
     "train_bpe": [
+        loses_counts,
         counts_only_once,
         keeps_vocab_sorted,
         lambda words, vocab, vocab_size: train_bpe(words, vocab, len(vocab) + vocab_size),

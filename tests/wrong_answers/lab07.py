@@ -10,6 +10,8 @@ WRONG = {
         lambda lengths, size: np.cumsum([0, *lengths[:-1]], dtype=np.int32) * np.int32(size),
     ],
     "hide_emails": [
+        lambda text: re.sub(r"(?a)[\w.+-]+@[\w-]+(\.[\w-]+)+", "<email>", text),
+        lambda text: re.sub(r"[\w.+-]+@[\w-]+(\.[\w-]+)+", "<email>", text),
         lambda text: " ".join("<email>" if "@" in word else word for word in text.split()),
         lambda text: re.sub(r"\S+@\S+", "<email>", text),
     ],

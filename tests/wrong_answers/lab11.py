@@ -9,6 +9,18 @@ WRONG = {
         lambda data, at: data.rfind(b"\n", 0, at) + 1,
     ],
     "enough_text": [
+        lambda scores, loss: min(
+            s for s in scores if scores[s] > max(scores.values()) * (1 - loss)
+        ),
+        lambda scores, loss: min(
+            s for s in scores if scores[s] >= scores[max(scores)] * (1 - loss)
+        ),
+        lambda scores, loss: min(
+            s for s in scores if scores[s] * (1 + loss) >= max(scores.values())
+        ),
+        lambda scores, loss: min(
+            (v, s) for s, v in scores.items() if v >= max(scores.values()) * (1 - loss)
+        )[1],
         lambda scores, loss: min(s for s in scores if scores[s] >= max(scores.values()) - loss),
         lambda scores, loss: next(
             size for size in scores if scores[size] >= max(scores.values()) * (1 - loss)

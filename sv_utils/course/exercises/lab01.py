@@ -41,6 +41,7 @@ def token_premium(translation: str, english: str, encode: Callable[[str], list[i
     Case(([3, 9, 1], 5), 1, "Stop at the first article that does not fit. Do not skip it."),
     Case(([3, 4], 100), 2, "Sometimes they all fit."),
     Case(([9], 5), 0, "And sometimes none does."),
+    Case(([3, 4, 5], 6), 1, "One token too many is too many."),
     hints=[
         "Go through the lengths in order, and keep a running total.",
         "Count an article if the total, with that article, is at most the context.",

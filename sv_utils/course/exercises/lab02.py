@@ -44,6 +44,7 @@ def without_copies(documents: list[str]) -> list[str]:
     Case(("abc", "abc", 3), 1.0, "A text of three characters has one piece of three."),
     Case(("aaaa", "aab", 2), 0.5, "A piece counts once, however often it occurs."),
     Case(("日本語", "中国語", 2), 0.0, "No pair is shared. Pieces need no spaces."),
+    Case(("ab", "abcde", 2), 0.25, "Divide by the pieces of both texts together."),
     hints=[
         "{a[i : i + size] for i in range(len(a) - size + 1)} is the set of pieces of a.",
         "For two sets, x & y holds what is in both, and x | y what is in either.",

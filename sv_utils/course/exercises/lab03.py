@@ -23,6 +23,11 @@ Words = list[tuple[list[str], int]]  # [(["l", "o", "w"], 5), ...]: tokens, and 
     ),
     Case(([(["a", "a", "a"], 1)],), {("a", "a"): 2}, "Count every place, even when they overlap."),
     Case(([(["low"], 9)],), {}, "A word that is one token has no pairs."),
+    Case(
+        ([(["b", "a", "b", "a"], 3), (["a", "b"], 2)],),
+        {("b", "a"): 6, ("a", "b"): 5},
+        "The order in a pair matters, and each place adds the count of its word.",
+    ),
     hints=[
         "Loop with: for tokens, count in words. Then zip(tokens, tokens[1:]) gives the pairs.",
         "counts[pair] = counts.get(pair, 0) + count adds to a pair, even the first time.",
@@ -60,11 +65,34 @@ def count_pairs(words: Words) -> dict[Pair, int]:
         "ab is in the vocabulary already, so that pair is left out.",
     ),
     Case(({}, ["a"]), None, "No pair is left."),
+    Case(
+        ({("a", "a"): 1, ("b", "a"): 3, ("b", "b"): 3}, ["a", "b"]),
+        ("b", "a"),
+        "Ids decide only between the pairs with the highest count. a, a is not one of them.",
+    ),
+    Case(
+        ({("b", "a"): 2, ("a", "c"): 2}, ["a", "b", "c"]),
+        ("a", "c"),
+        "The left id decides first, however high the right id is.",
+    ),
+    Case(({("a", "b"): 9}, ["a", "b", "ab"]), None, "The only pair is left out, so none is left."),
+    Case(
+        ({("a", "b"): 9, ("b", "a"): 2, ("b", "b"): 5}, ["a", "b", "ab"]),
+        ("b", "b"),
+        "Leave ab out first. Then find the highest count among the rest.",
+    ),
+    Case(
+        ({("a", "c"): 4, ("c", "b"): 4}, ["a", "b", "c", "ac"]),
+        ("c", "b"),
+        "ac is in the vocabulary already, so that pair takes no part in a tie.",
+    ),
     hints=[
         "Keep the pairs whose joined text is not in vocab. Find their highest count, and keep the "
         "pairs that have it.",
         "vocab.index(token) is the id. min(tied, key=...) can compare by (left id, right id).",
     ],
+    why_types_matter="Return a tuple, (left, right). merge_pair compares pairs, "
+    "and a list is never equal to a tuple.",
 )
 def best_pair(counts: dict[Pair, int], vocab: list[str]) -> Pair | None:
     """The pair to merge next, by the three rules above. None if no pair is left."""
@@ -83,11 +111,18 @@ def best_pair(counts: dict[Pair, int], vocab: list[str]) -> Pair | None:
     Case((["a", "a", "a"], ("a", "a")), ["aa", "a"], "Go from the left, and use each token once."),
     Case((["a", "bc"], ("ab", "c")), ["a", "bc"], "The letters are the same, but the pair is not."),
     Case((["ca", "b"], ("a", "b")), ["ca", "b"], "Compare whole tokens: ca is not a."),
+    Case((list("baab"), ("a", "b")), ["b", "a", "ab"], "The order matters: b, a is not a, b."),
+    Case((list("acab"), ("a", "b")), ["a", "c", "ab"], "The right token must match too."),
+    Case((list("cbab"), ("a", "b")), ["c", "b", "ab"], "The left token must match too."),
+    Case((list("aaaa"), ("a", "a")), ["aa", "aa"], "A pair can come straight after a pair."),
+    Case((list("abba"), ("a", "b")), ["ab", "b", "a"], "ab is not a, and the last a stays alone."),
+    Case((["a"], ("a", "a")), ["a"], "One token has no neighbour."),
     hints=[
         "Build a new list, one token at a time.",
         "If the last token of the new list and the next token are the pair, replace that last "
         "token by the two joined. Otherwise append the next token.",
     ],
+    why_types_matter="Return a list: the next steps slice it and go through it again.",
 )
 def merge_pair(tokens: list[str], pair: Pair) -> list[str]:
     """A new list of tokens, in which the pair is joined wherever it occurs, from left to right."""
@@ -121,11 +156,29 @@ def merge_pair(tokens: list[str], pair: Pair) -> list[str]:
         [("a", "b"), ("c", "a"), ("ab", "c")],
         "Each new token goes at the end of vocab, so it loses ties to older tokens.",
     ),
+    Case(
+        ([(list("ab"), 2), (list("cde"), 5), (list("cd"), 1)], list("abcde"), 8),
+        [("c", "d"), ("cd", "e"), ("a", "b")],
+        "A word keeps its count after a merge: cd, e still occurs 5 times.",
+    ),
+    Case(
+        ([(list("abc"), 3), (list("de"), 4), (list("fg"), 5)], list("abcdefg"), 9),
+        [("f", "g"), ("d", "e")],
+        "A word that a merge does not touch keeps its count too.",
+    ),
+    Case(
+        ([(list("abc"), 2), (list("abd"), 2), (list("cd"), 3)], list("abcd"), 6),
+        [("a", "b"), ("c", "d")],
+        "Each word keeps its own count. It does not get the count of the pair.",
+    ),
+    Case(([(["a", "b"], 1)], ["a", "b"], 2), [], "The vocabulary is full already."),
     hints=[
         "Repeat while len(vocab) < vocab_size: count_pairs, best_pair, then merge_pair on every "
         "word. Remember the pair, and add its joined text to vocab.",
         "words = [(merge_pair(tokens, pair), count) for tokens, count in words]",
     ],
+    why_types_matter="Return a list of tuples, [(left, right), ...]. The lab compares "
+    "your merges with others, and a list is never equal to a tuple.",
 )
 def train_bpe(words: Words, vocab: list[str], vocab_size: int) -> list[Pair]:
     """The list of merges that grows vocab to vocab_size tokens, or as far as the words allow."""
@@ -151,6 +204,11 @@ def train_bpe(words: Words, vocab: list[str], vocab_size: int) -> list[Pair]:
         ("abc", [("b", "c"), ("a", "b")], ["a", "b", "c", "bc", "ab"]),
         [0, 3],
         "The earliest merge goes first, not the leftmost or the longest token: a, bc.",
+    ),
+    Case(
+        ("abba", [("a", "b")], ["a", "b", "ab"]),
+        [2, 1, 0],
+        "Only a, b is joined. b, a is another pair.",
     ),
     hints=[
         "Start from list(word). Call merge_pair once for each merge, in order.",

@@ -11,6 +11,7 @@ from sv_utils.spans import Array
     Case((["a", "b"], ["a", "b", "ab"]), 2, "A token at the end moves nothing."),
     Case((["a", "b", "c"], ["b", "a", "c"]), 1, "a and b are still there, but their ids changed."),
     Case((["a", "b", "c"], ["a", "c"]), 1, "The new list may be shorter. b is gone and c moved."),
+    Case((["a", "b", "c"], ["a", "x", "c"]), 2, "An id after a changed one can be kept."),
     hints=[
         "A token's id is its place in the list.",
         "zip(old_vocab, new_vocab) pairs the tokens that have the same id.",
@@ -42,17 +43,17 @@ def unreachable_tokens(vocab: list[str], merges: list[Pair]) -> list[str]:
 @exercise(
     Case(
         (np.array([[1.0, 2.0], [3.0, 6.0]]), [[0], [1], [0, 1]]),
-        [[1.0, 2.0], [3.0, 6.0], [2.0, 4.0]],
+        np.array([[1.0, 2.0], [3.0, 6.0], [2.0, 4.0]]),
         "The old rows stay. The new row is the mean of its pieces, column by column.",
     ),
     Case(
         (np.array([[1.0], [2.0], [3.0]]), [[0], [2]]),
-        [[1.0], [3.0]],
+        np.array([[1.0], [3.0]]),
         "After pruning, the token with old id 2 has id 1, and its row moves with it.",
     ),
     Case(
         (np.array([[0.0], [3.0]]), [[0, 1, 1]]),
-        [[2.0]],
+        np.array([[2.0]]),
         "A token can have more than two pieces. One that occurs twice counts twice.",
     ),
     hints=[

@@ -9,6 +9,7 @@ from sv_utils.course.checking import Case, exercise
     Case(([0, 1, 2, 3], 4), 100.0, "Every entry occurs. The answer is in per cent."),
     Case(([7, 7, 7], 10), 10.0, "An entry counts once, however often it occurs."),
     Case(([1, 9, 1], 20), 10.0, "Two different ids, of 20. How high they are does not matter."),
+    Case(([5], 8), 12.5, "Do not round: divide with /, not with //."),
     hints=["set(ids) holds each id once.", "Divide by the vocabulary size, and multiply by 100."],
 )
 def vocabulary_used(ids: list[int], vocab_size: int) -> float:

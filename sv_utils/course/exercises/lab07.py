@@ -3,8 +3,7 @@
 import re
 
 from sv_utils.course.checking import Case, exercise
-
-EMAIL = r"[A-Za-z0-9._+-]+@[A-Za-z0-9-]+(\.[A-Za-z0-9-]+)+"
+from sv_utils.course.email_pattern import EMAIL
 
 
 @exercise(
@@ -50,6 +49,12 @@ def start_bytes(lengths: list[int], bytes_per_id: int) -> list[int]:
     Case(("(info@example.org), tack.",), "(<email>), tack.", "Punctuation around it must stay."),
     Case(
         ("連絡はa@example.orgまで",), "連絡は<email>まで", "Keep the text that touches an address."
+    ),
+    Case(("Till åsa.öberg@växjö.se.",), "Till <email>.", "An address can have any letters."),
+    Case(
+        ("पता: सीता@डाटामेल.भारत है",),
+        "पता: <email> है",
+        r"Vowel marks are part of the address, and \w leaves them out. EMAIL has them.",
     ),
     hints=[
         "re.sub(pattern, replacement, document) replaces every match. The lab has imported re.",

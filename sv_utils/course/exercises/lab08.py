@@ -47,6 +47,9 @@ def uncased(text: str) -> str:
     Case((6, 6, 6), [0], "A text that fills one row exactly needs no second row."),
     Case((12, 6, 6), [0, 6], "Nor do two full rows need a third."),
     Case((0, 4, 2), [0], "An empty text still gets one row, of padding."),
+    Case((3, 8, 2), [0], "A text that is shorter than a row gets one row."),
+    Case((9, 4, 4), [0, 4, 8], "One token that is left over needs a row too."),
+    Case((10, 5, 2), [0, 2, 4, 6], "Rows stay a step apart, also the last one."),
     hints=[
         "Begin with [0]. The last row so far covers the tokens before starts[-1] + length.",
         "Add another start, one step later, only while that is less than the count.",

@@ -38,6 +38,7 @@ def context_of(tokens: list[str], at: int, ws: int) -> list[str]:
     Case((0.9, [0.1, 0.2], 0.3), 0.0, "The target wins by more than the margin: nothing to learn."),
     Case((0.5, [0.4], 0.3), 0.2, "The target wins by 0.1, which is 0.2 too little."),
     Case((0.5, [0.7, -0.9], 0.3), 0.25, "The mean of 0.5 and 0. An easy one earns no credit."),
+    Case((0.5, [0.4, 0.6], 0.3), 0.3, "Every negative adds its cost: the mean of 0.2 and 0.4."),
     hints=[
         "One negative costs margin - target + negative, but never less than 0.",
         "Use max(0, ...) on each negative first. Then take the mean.",

@@ -45,6 +45,12 @@ def move_cut(data: bytes, at: int) -> int:
     Case(({1: 3.0, 10: 3.9, 100: 4.0}, 0.01), 100, "Only the largest sample is good enough."),
     Case(({1: 4.6, 10: 5.0}, 0.1), 1, "The loss is a share: 10% of 5.0 is 0.5."),
     Case(({100: 4.0, 10: 4.0, 1: 2.0}, 0.01), 10, "The sizes may come in any order."),
+    Case(({1: 3.0, 10: 4.0}, 0.25), 1, "Exactly 25% below the best is still within 25%."),
+    Case(({1: 3.0, 10: 4.0, 100: 4.0}, 0.0), 10, "With no loss, only the best score will do."),
+    Case(({1: 3.0, 10: 4.0, 100: 3.0}, 0.1), 10, "The largest size need not score best."),
+    Case(({1: 3.9, 10: 3.7, 100: 4.0}, 0.1), 1, "Take the smallest size, not the lowest score."),
+    Case(({1: 3.9, 10: 2.0, 100: 4.0}, 0.1), 1, "A bad score in between changes nothing."),
+    Case(({1: 2.0, 10: 2.1, 100: 4.0}, 0.1), 100, "Compare with the best, not with the next."),
     hints=[
         "A score is good enough if it is at least max(scores.values()) * (1 - loss).",
         "Collect the sizes that are good enough, and take the min.",
