@@ -12,6 +12,7 @@ from numba.cuda.typing.typeof import typeof
 from sv_utils.further.wordpiece import device, kernels, tokenize, train
 from sv_utils.further.wordpiece.gpu import GpuTokenizer
 
+CARD = SimpleNamespace(compute_capability=(7, 5))  # the oldest that CUDA 13 supports
 ONE_THREAD = SimpleNamespace(grid=lambda _: 0, gridsize=lambda _: 1)
 
 
@@ -37,5 +38,7 @@ def test_every_kernel_compiles():
     public = {name for name, value in vars(kernels).items() if hasattr(value, "py_func")}
     assert {function.__name__ for function in seen} == public - {"_child"}
     for function, types in seen.items():
-        ptx, _ = cuda.compile_ptx(function, types, cc=(7, 5))  # the oldest that CUDA 13 supports
+        # A call to a device function asks the card what to compile for.
+        with patch("numba.cuda.dispatcher.get_current_device", lambda: CARD):
+            ptx, _ = cuda.compile_ptx(function, types, cc=CARD.compute_capability)
         assert ".entry" in ptx and function.__name__ in ptx
