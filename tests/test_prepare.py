@@ -30,8 +30,9 @@ def shingles(text):
     """The definition in the manual, written plainly."""
     skipped = ("P", "Z", "Cc", "Cf")
     data = "".join(c.lower() for c in text if not unicodedata.category(c).startswith(skipped))
-    data = data.encode()
-    return {data[i : i + 12] for i in range(max(1, len(data) - 11))}
+    is_whole = {c: c < "\u0250" or unicodedata.east_asian_width(c) == "W" for c in set(data)}
+    data = [unit for c in data for unit in (c.encode()[-3:] if is_whole[c] else [c])]
+    return {tuple(data[i : i + 12]) for i in range(max(1, len(data) - 11))}
 
 
 def similarity(a, b):
@@ -113,6 +114,20 @@ def test_near_duplicates_go_and_their_originals_stay(tmp_path, unrelated):
     rng = random.Random(2)
     result = prepare(unrelated + [edited(t, 1, rng) for t in unrelated], tmp_path, held_out=0)
     assert texts(result.train) == [unicodedata.normalize("NFC", text) for text in unrelated]
+
+
+@pytest.mark.parametrize("first", "𞤢𐐨𐑐𑄇ⴰᱚაกаα")
+def test_long_documents_are_told_apart_in_any_alphabet(tmp_path, first):
+    rng, letters = random.Random(5), [chr(ord(first) + n) for n in range(12)]
+    documents = ["".join(rng.choices([*letters, " "], k=100_000)) for _ in range(3)]
+    copies = [edited(documents[0], 100, rng), documents[1].upper()]
+    assert texts(prepare(documents + copies, tmp_path, held_out=0).train) == documents
+
+
+def test_short_texts_of_any_plane_are_told_apart_and_bare_digits_are_no_words(tmp_path):
+    kept = [chr(code) for code in [*range(0x1F400, 0x1F500), *range(0x20000, 0x20200)]]
+    kept += [chr(code) for code in [*range(0x13000, 0x13200), *range(0x1200, 0x1240)]]
+    assert texts(prepare([*kept, "𞥑𞥒𞥓 𞥞"], tmp_path, held_out=0).train) == kept
 
 
 def test_long_sequences_of_few_letters_are_not_alike(tmp_path):

@@ -124,3 +124,124 @@ def test_other_scripts_need_no_mending(monkeypatch):
     monkeypatch.setattr(clean, "_mend", None)
     texts = [text for code in ("hin", "tha", "arb", "ben", "fuf_adlm") for text in articles(code)]
     assert list(read(iter(texts))) == texts
+
+
+SENTENCES = ["Det regnar.", '"Nej", sa hon.', '"Jag kommer.', "Vänta, du!", '"Hej då."']
+
+
+def rows(template, texts=SENTENCES):
+    return "".join(template.format(n, text) + "\r\n" for n, text in enumerate(texts, 1))
+
+
+@pytest.mark.parametrize("name", ["swe_news_10K-sentences.txt", "a.txt", "a"])
+def test_numbered_lines_are_read_without_their_numbers(name, tmp_path):
+    path = write(tmp_path / name, rows("{}\t{}"))
+    corpus = read(path)
+    assert list(corpus) == SENTENCES and "without the numbers" in str(corpus.tally)
+    assert list(read(path, column=2)) == SENTENCES
+    assert list(read(path, format="text")) == rows("{}\t{}").splitlines()
+    codes.apply(codes.learn(path, 5), path, tmp_path / "out")
+    assert (tmp_path / "out").read_bytes().replace(b"@@ ", b"") == path.read_bytes()
+
+
+def test_numbered_lines_with_an_open_quote_or_saved_by_excel(tmp_path):
+    texts = ['"Jag kommer.', "Vänta.", "Hej."]
+    assert list(read(write(tmp_path / "a.txt", rows("{}\t{}", texts)))) == texts
+    excel = rows("{}\t{}", ['"Hon sa ""nej""."', "Vänta."])
+    assert list(read(write(tmp_path / "a.txt", excel))) == ['Hon sa "nej".', "Vänta."]
+
+
+PLAIN = ["Det regnar.", "Vi åker hem.", "Text", "Hej då!"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "number"),
+    [
+        ("a.txt", rows("{1}\tIt rains.\t{0}", PLAIN[::-1]).replace("Text", "Text."), 1),
+        ("a.txt", rows("s{}\tnews\t{}", PLAIN), 3),
+        ("a.txt", "id\tsentence\n" + rows("{}\t{}", PLAIN), 2),
+        ("a.txt", rows("{};{}", PLAIN), 2),
+        ("a.txt", rows('{},"{}"', PLAIN), 2),
+        ("a.txt", rows("LJ00{}|{}", PLAIN), 2),
+        ("a.tsv", rows("{}\t{}", PLAIN), 2),
+        ("a.csv", rows("2,{1}", PLAIN), 2),
+        ("a.csv", rows("{1}", PLAIN), 1),
+    ],
+)
+def test_a_table_stops_until_its_column_is_given(name, content, number, tmp_path):
+    path = write(tmp_path / name, content)
+    with pytest.raises(InputError, match=r"line 1: .*--column \d.*--format text"):
+        list(read(path))
+    assert sorted(t.rstrip(".") for t in read(path, column=number)) == sorted(
+        t.rstrip(".") for t in PLAIN
+    )
+    for missing in (0, 9):
+        with pytest.raises(InputError, match="has no column"):
+            list(read(path, column=missing))
+
+
+def test_a_header_is_found_only_where_it_can_be_one(tmp_path):
+    assert list(read(write(tmp_path / "a.csv", "text\n" + rows("{1}", PLAIN)))) == PLAIN
+    corpus = read(write(tmp_path / "a.csv", "My notes\n\ntext\n" + rows("{1}", PLAIN)))
+    assert list(corpus) == PLAIN and corpus.tally.title_lines == 1
+    assert list(read(write(tmp_path / "a.csv", ",0\n" + rows("{},{}", PLAIN)), column=0)) == PLAIN
+
+
+@pytest.mark.parametrize(
+    "template", ["\t{1}", "{}.\t{}", "•\t{1}", "Ja, {1}", "{1} |", "__label__{}\t{}", "Köp {},5 kg"]
+)
+def test_prose_is_not_taken_for_a_table(template, tmp_path):
+    content = rows(template, PLAIN)
+    assert list(read(write(tmp_path / "a.txt", content))) == content.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("suffix", "content", "what"),
+    [
+        ("srt", "1\r\n00:00:01,000 --> 00:00:02,500\r\nHej.\r\n", "subtitle"),
+        ("vtt", "WEBVTT\n\n00:01.000 --> 00:02.000\nHej.\n", "subtitle"),
+        ("conllu", "# text = a b\n" + rows("{}\t{}" + "\t_" * 8, "ab"), "CoNLL"),
+        ("po", '# Swedish\n#, fuzzy\nmsgid "Hi"\nmsgstr "Hej"\n', "gettext"),
+        ("warc.wet", "WARC/1.0\r\nWARC-Type: warcinfo\r\n", "WET"),
+    ],
+)
+def test_markup_is_refused_by_its_name_or_its_beginning(suffix, content, what, tmp_path):
+    for path in (
+        write(tmp_path / f"a.{suffix}.gz", gzip.compress(b"An odd beginning\n")),
+        write(tmp_path / "renamed.txt", content.encode("utf-16")),
+    ):
+        with pytest.raises(InputError, match=what):
+            read(path)
+        assert list(read(path, format="text"))
+
+
+def test_stray_files_are_left_out_and_counted(tmp_path, small):
+    (folder := tmp_path / "texts").mkdir()
+    (folder / ".git").mkdir()
+    strays = ["SHA256SUMS", "download.log", "a.txt.md5", "get.sh", "README_sv.md", "cover.jpg"]
+    texts = ["a.txt", "b.txt", "notice.txt"]
+    for name in [*texts, *strays, ".git/HEAD", ".git/index"]:
+        write(folder / name, name)
+    for name, skipped in [(folder, 8), (folder / "*", 6)]:
+        corpus = read(read(name), normalize="none")
+        assert list(corpus) == texts and f"skipped as not corpus: {skipped} (" in str(corpus.tally)
+    with ThreadPoolExecutor(2) as pool:
+        spread = sv_utils.preprocess(folder, tmp_path / "d", small, executor=Cluster(pool, 3))
+    assert "skipped as not corpus: 8 (" in repr(spread)
+    assert list(read(folder / "download.log")) == list(read(folder / "*.log")) == ["download.log"]
+
+
+def test_source_code_may_be_the_corpus(tmp_path):
+    names = ["main.py", "requirements.txt", "the_other_module.py"]
+    for name in names:
+        write(tmp_path / name, name)
+    assert list(read(tmp_path)) == names
+
+
+def test_only_the_same_name_again_repeats_a_file(tmp_path):
+    a, _ = write(tmp_path / "a.txt", "a"), write(tmp_path / "b.txt", "b")
+    corpus = read([a, tmp_path, tmp_path / "*.txt"])
+    assert list(corpus) == ["a", "b"] and corpus.tally.overlaps == 3
+    assert list(read([tmp_path, a])) == ["a", "b"]
+    assert list(read([tmp_path, tmp_path])) == ["a", "b", "a", "b"]
+    assert list(read([a, tmp_path, a])) == ["a", "b", "a"]

@@ -357,6 +357,17 @@ def test_a_worker_with_a_shorter_copy_of_the_input_loses_nothing(tmp_path, file,
         sv_utils.preprocess(file, tmp_path / "d", small, executor=Here(on_another_machine))
 
 
+def test_only_a_copy_is_hashed_and_only_the_shard_of_it(file):
+    shards, original = plan(sv_utils.read(file), 3), file.read_bytes()
+    assert [shard.digests_of_copies() for shard in shards] == [[None]] * 3
+    file.write_bytes(original[:-2] + b"#\n")
+    os.utime(file, (0, 0))
+    digests = [shard.digests_of_copies() for shard in shards]
+    file.write_bytes(original)
+    found = [shard.differing_copy(each) for shard, each in zip(shards, digests, strict=True)]
+    assert found == [None, None, file]
+
+
 @pytest.mark.parametrize("finished", [0, 2])
 def test_an_interrupt_says_what_it_leaves_behind(tmp_path, file, caplog, finished):
     def run_or_stop(job):

@@ -24,12 +24,12 @@ def add_reading_options(parser: ArgumentParser) -> None:
     add(
         "--column",
         metavar="NAME",
-        help="the JSON key or table column with the text (default: text)",
+        help="the JSON key or table column with the text, or its number (default: text)",
     )
     add(
         "--documents",
         metavar="UNIT",
-        help="a document is a line, paragraph or file (default: a line, but a paragraph if wrapped)",
+        help="line, paragraph or file (default: line, but paragraph in wrapped prose)",
     )
     add("--encoding", help="such as cp1252 (default: utf-8, or utf-16 with its mark)")
     add(

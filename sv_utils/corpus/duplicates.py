@@ -1,10 +1,10 @@
 """Find documents that are equal or nearly so, without keeping their text (MinHash).
 
 A *shingle* is 12 bytes in a row of a document, in lower case and without spaces or punctuation.
-That is about two Swedish words, or four Japanese characters. The *similarity* of two documents is
-the share of all their shingles that both have. Scramble the shingles and take the smallest: the
-chance that two documents give the same one is exactly their similarity. A *signature* holds a byte
-of that smallest shingle for 64 scramblings, so comparing two signatures estimates the similarity.
+That is about two words in any alphabet, or four Japanese characters. The *similarity* of two
+documents is the share of all their shingles that both have. Scramble the shingles and take the
+smallest: the chance that two documents give the same one is exactly their similarity. A *signature*
+holds a byte of that smallest shingle for 64 scramblings, so comparing two signatures estimates it.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ import numpy as np
 from sv_utils.progress import progress_bar
 from sv_utils.spans import Array, Spans
 from sv_utils.spans.cut import read_character
-from sv_utils.spans.intrinsics import eight_bytes, helper, kernel
+from sv_utils.spans.intrinsics import helper, kernel
 
 SHINGLE_BYTES = 12
 SIGNATURE_BYTES = 64
@@ -25,6 +25,7 @@ MAX_DOCUMENTS = 2**31 - 1
 # An estimate can be too low. Documents this far under the limit are kept, but on the same side.
 _MARGIN = 0.2
 USUAL_SIMILARITY = 0.8
+_LATIN_END = 0x250
 _SCRAMBLERS = np.frombuffer(hashlib.shake_128(b"minhash").digest(4 * SIGNATURE_BYTES), "<u4") | 1
 
 
@@ -71,13 +72,24 @@ def find_similar(
 
 @cache
 def _folded() -> Array:
-    """For each character to U+FFFF, its lower-case UTF-8 as one number, or 0 to leave it out."""
+    """For each character: its lower case, above up to three bytes for a shingle. 0 leaves it out.
+
+    A letter of an alphabet counts as one byte, however long its UTF-8 is. Three Adlam or four
+    Georgian letters in a row say so little that all long documents would share most of them.
+    """
 
     def fold(character: str) -> int:
-        is_left_out = unicodedata.category(character).startswith(("P", "Z", "Cc", "Cf", "Cs"))
-        return 0 if is_left_out else int.from_bytes(character.lower().encode(), "little")
+        if unicodedata.category(character).startswith(("P", "Z", "Cc", "Cf", "Cs")):
+            return 0
+        lower = character.lower()
+        if ord(character) < _LATIN_END or unicodedata.east_asian_width(character) == "W":
+            return ord(lower[0]) << 24 | int.from_bytes(lower.encode()[-3:], "little")
+        return ord(lower[0]) << 24 | ord(lower[0]) % 255 + 1
 
-    return np.array([fold(chr(code)) for code in range(0x10000)], np.int64)
+    codes = np.arange(0x110000, dtype=np.int64)
+    folded = codes << 24 | codes | 0x800000  # the higher planes hold only rare Chinese characters
+    folded[:0x20000] = [fold(chr(code)) for code in range(0x20000)]
+    return folded
 
 
 @helper
@@ -110,12 +122,14 @@ def _sign(
         for way in range(SIGNATURE_BYTES):
             smallest[way] = 0xFFFFFFFF
         at, end = np.int64(starts[text]), np.int64(ends[text])
-        checksum, seen = end - at, 0
+        checksum, letters, seen = end - at, 0, 0
         older, newer = 0, 0  # the last 12 bytes: four in `older` and eight in `newer`
         while at < end:
             code, size = read_character(data, at)
             checksum = _stir(checksum + code)
-            left = folded[code] if size < 4 else eight_bytes(data, at) & 0xFFFFFFFF
+            left = folded[code] & 0xFFFFFF
+            if left and seen < SHINGLE_BYTES:
+                letters = _stir(letters + folded[code])
             at += size
             while left:
                 older = (older << 8 | (newer >> 56) & 0xFF) & 0xFFFFFFFF
@@ -123,7 +137,7 @@ def _sign(
                 if seen >= SHINGLE_BYTES:
                     _offer(older, newer, smallest)
         if seen < SHINGLE_BYTES:  # a short text is one shingle; bare signs equal only themselves
-            _offer(older, newer if seen else checksum, smallest)
+            _offer(0, letters if seen else checksum, smallest)
         checksums[text] = checksum
         for way in range(SIGNATURE_BYTES):
             # Stirred first, or the byte would depend on only one byte of the shingle.

@@ -86,7 +86,7 @@ def _kinds() -> Array:
     """Anything that is not plainly a digit, a sign or a space may be a word: Braille, emoji."""
     signs = ("P", "Z", "Nd", "Sm", "Sc", "Sk", "Cc", "Cf")
     kinds = np.full(0x110000, _WORD, np.uint8)
-    kinds[[c for c in range(0x10000) if unicodedata.category(chr(c)).startswith(signs)]] = 0
+    kinds[[c for c in range(0x20000) if unicodedata.category(chr(c)).startswith(signs)]] = 0
     kinds[list(map(ord, _TRAILERS))] |= _TRAILING
     return kinds
 

@@ -1,6 +1,7 @@
 """JSON Lines: an object on each line, with the document under one key."""
 
 import json
+import re
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -90,6 +91,13 @@ def _texts(source: Source, number: int, record: Any, tally: Tally) -> Iterator[t
     key = source.options.column
     if not isinstance(record, dict):
         source.reject(number, f'expected an object such as {{"{key}": "..."}}.', tally)
+    elif key not in record and re.search("[\udc80-\udcff]", "".join(record)):
+        source.reject(
+            number,
+            "its keys are not valid utf-8. Name the file's encoding with --encoding.",
+            tally,
+            is_stray=False,
+        )
     elif key not in record:
         keys = ", ".join(map(repr, list(record)[:10])) or "none"
         source.reject(

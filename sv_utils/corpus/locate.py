@@ -1,57 +1,37 @@
-"""What the user named → files, and the format of each."""
+"""What the user named → files."""
 
-import codecs
 import glob
+import os
 import re
-from contextlib import closing
-from dataclasses import replace
 from os import PathLike
 from os.path import exists, expanduser
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-import webencodings
-
-from sv_utils.corpus.source import Options, Source, Tally
-from sv_utils.corpus.wrapped import is_wrapped
+from sv_utils.corpus.identify import DATA_SUFFIXES
 from sv_utils.errors import InputError
 
-_PACKED = (".gz", ".bz2", ".xz", ".zst")
-_FORMAT_OF_SUFFIX = {
-    ".jsonl": "jsonl",
-    ".ndjson": "jsonl",
-    ".json": "jsonl",
-    ".csv": "csv",
-    ".tsv": "tsv",
-    ".parquet": "parquet",
-    ".xml": "xml",
-}
-_FILE_SUFFIXES = (".txt", *_FORMAT_OF_SUFFIX, *_PACKED)
-_NOT_CORPUS = re.compile(
-    r"\..*|.*~|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini|_SUCCESS|(README|LICEN[CS]E)(\.\w+)?",
+_CLUTTER = re.compile(
+    r"\..*|.*~|~\$.*|__MACOSX|__pycache__|Thumbs\.db|desktop\.ini|_SUCCESS"
+    r"|(README|LICEN[CS]ES?|COPYING)(\.[\w-]+)*|(?-i:(README|LICEN[CS]E)[-_].*)",
     re.IGNORECASE,
 )
-_SAVE_AS_TEXT = "Save or export its text as a .txt file."
-_WEB_PAGE = f"a web page. {_SAVE_AS_TEXT}"
-_FOREIGN = {
-    rb"%PDF-\d": f"a PDF. {_SAVE_AS_TEXT}",
-    rb"PK\x03\x04": (
-        "a Word, Excel or OpenDocument file, or a ZIP archive. Save its text as .txt, or unzip it."
-    ),
-    rb"\xd0\xcf\x11\xe0": f"an older Word or Excel file. {_SAVE_AS_TEXT}",
-    rb"\{\\rtf": f"an RTF document. {_SAVE_AS_TEXT}",
-    rb"(?s).{257}ustar(\x00|  \x00)": "a tar archive. Unpack it and name the folder.",
-    rb"(?is)\s*(<\?xml[^>]*>\s*)?(<!--.*?-->\s*)?<(!doctype html|html|head|body)\b": _WEB_PAGE,
-    rb"(?i)\s*<(div|p)\b[^>]*>\s*<": _WEB_PAGE,
-    rb"\s*(<\?xml[^>]*>\s*)?<mediawiki\b": (
-        "a Wikipedia XML dump, which is mostly markup. "
-        "For Wikipedia as text, use: sv-utils download wikipedia LANGUAGE"
-    ),
-    rb'\s*<(doc id="|tmx\b)': "markup around text. Extract the text, or use --format text.",
-    rb'\{\s*"written_by": "sv-utils prepare"': "the report of prepare. Name train.jsonl beside it.",
-    rb"version https://git-lfs": "a Git LFS pointer and not the file itself. Run: git lfs pull",
-}
-_HEAD_BYTES = 2**16
+# Left by fetching, checking or editing a corpus. Where there is nothing else, they are the corpus.
+_BY_PRODUCT = re.compile(
+    r"(.*[._-])?((md5|sha\d+|b2)(sums?)?|checksums?)(\.txt)?|wget-log.*|nohup\.out|slurm-.*\.out"
+    r"|.*\.(log(\.\d+)?(\.gz)?|lock|bak|orig|swp|tmp|part|crdownload|incomplete|aria2|torrent"
+    r"|sig|gpg|sfv|url|lnk|jpe?g|png|gif|svg|webp)|dataset_(infos?|dict)\.json"
+    r"|(?-i:CHANGELOG|CHANGES|NOTICE|AUTHORS|CITATION|MANIFEST|VERSION)(\.\w+)?",
+    re.IGNORECASE,
+)
+_SCRIPT = re.compile(r"Makefile|.*\.(py|sh|bat|ps1|ipynb|ya?ml|toml|ini|cfg|sql)", re.IGNORECASE)
+
+
+class Found(NamedTuple):
+    paths: list[Path]  # the files and folders named, and the matches of patterns
+    files: list[Path]  # to read, in order
+    left_out: list[Path]
+    overlaps: int  # times that another name led to a file again
 
 
 def as_names(inputs: Any) -> list[str] | None:
@@ -77,7 +57,7 @@ def as_names(inputs: Any) -> list[str] | None:
         files = [item for item in inputs if _is_file_name(item) and "." in item and exists(item)]
         others = [item for item in inputs if not _is_file_name(item)]
         if files and all(
-            " " not in item or item.lower().endswith(_FILE_SUFFIXES) for item in others
+            " " not in item or item.lower().endswith(DATA_SUFFIXES) for item in others
         ):
             raise InputError(
                 f"{files[0]!r} names a file but {others[0][:60]!r} does not. Check that name, or "
@@ -94,7 +74,7 @@ def _is_file_name(item: Any) -> bool:
         or not item.strip("./ ")
     ):
         return False
-    has_suffix = item.lower().endswith(_FILE_SUFFIXES)
+    has_suffix = item.lower().endswith(DATA_SUFFIXES)
     if exists(expanduser(item)) or (has_suffix and (" " not in item or "/" in item)):
         return True
     is_pattern = "*" in item and ("/" in item or "*." in item)
@@ -102,112 +82,73 @@ def _is_file_name(item: Any) -> bool:
 
 
 def names_a_file(item: Any) -> bool:
-    is_data_file = _is_file_name(item) and item.lower().endswith(_FILE_SUFFIXES) and exists(item)
+    is_data_file = _is_file_name(item) and item.lower().endswith(DATA_SUFFIXES) and exists(item)
     return is_data_file or isinstance(item, PathLike)
 
 
-def find_paths(names: list[str]) -> list[Path]:
-    """Files and folders in the order given, and the matches of a pattern sorted by name."""
-    paths = []
+def find_files(names: list[str]) -> Found:
+    """A file is read once, however many names lead to it. Only the same name again repeats it."""
+    paths, files, left_out, overlaps = list[Path](), list[Path](), list[Path](), 0
+    first_names: dict[Path, Path] = {}
     for name in map(expanduser, names):
-        matches = [name] if exists(name) else sorted(glob.glob(name, recursive=True))
-        if not matches:
-            raise InputError(
-                f"There is no file or folder {name[:200]!r}. Check the name and where you are."
-            )
-        # A pattern with ** matches both a folder and the files in it.
-        paths += [Path(m) for m in matches if "**" not in name or not Path(m).is_dir()]
-    return paths
+        matches = _matches(name)
+        paths += matches
+        is_file = matches == [Path(name)] and not matches[0].is_dir()
+        found = [file for match in matches for file in _files_in(match, left_out)]
+        strays = set() if is_file else _strays(found)
+        left_out += [file for file in found if file in strays]
+        named, seen = Path(name).resolve(), set()
+        for file in (file for file in found if file not in strays):
+            real = file.resolve()
+            if first_names.setdefault(real, named) == named and real not in seen:
+                files.append(file)
+            else:
+                overlaps += 1
+            seen.add(real)
+    left_out = [file for file in dict.fromkeys(left_out) if file.resolve() not in first_names]
+    return Found(paths, files, left_out, overlaps)
 
 
-def files_in(path: Path) -> list[Path]:
+def _matches(name: str) -> list[Path]:
+    matches = [name] if exists(name) else sorted(glob.glob(name, recursive=True))
+    if not matches:
+        raise InputError(
+            f"There is no file or folder {name[:200]!r}. Check the name and where you are."
+        )
+    # A pattern with ** matches both a folder and the files in it.
+    return [Path(match) for match in matches if "**" not in name or not Path(match).is_dir()]
+
+
+def _files_in(path: Path, left_out: list[Path]) -> list[Path]:
     if path.is_file():
         return [path]
     if not path.is_dir():
         raise InputError(
             f"{path} is a pipe, a device or a broken link. Save the text to a file first."
         )
-    entries = [entry for entry in path.iterdir() if not _NOT_CORPUS.fullmatch(entry.name)]
-    inner = [e for e in entries if not (e.is_dir() and path.resolve().is_relative_to(e.resolve()))]
-    return [file for entry in sorted(inner, key=lambda e: e.name) for file in files_in(entry)]
+    files = []
+    for entry in sorted(path.iterdir(), key=lambda entry: entry.name):
+        if _CLUTTER.fullmatch(entry.name):
+            inside = (Path(at, name) for at, _, names in os.walk(entry) for name in names)
+            left_out += sorted(inside) if entry.is_dir() else [entry]
+        elif not (entry.is_dir() and path.resolve().is_relative_to(entry.resolve())):
+            files += _files_in(entry, left_out)
+    return files
 
 
-def open_source(path: Path, options: Options) -> Source:
-    """Look at a file's name and first bytes: choose its format, or refuse it."""
-    raw = _head(Source(path, Options()))
-    if raw.startswith(b"PAR1") and b"\0" in raw:
-        return Source(path, options, "parquet", unit="row")
-    options = _honour_mark(raw, options)
-    head = raw if options.is_utf8 else _head(Source(path, options))
-    head = head.removeprefix(b"\xef\xbb\xbf")
-    for signature, what in _FOREIGN.items():
-        is_refused = options.format is None or b"\0" in head  # --format text lets markup through
-        if is_refused and (re.match(signature, raw) or re.match(signature, head)):
-            raise InputError(f"{path} is {what}")
-    if head.count(b"\0") > max(2, len(head) // 300):
-        raise InputError(
-            f"{path}, line 1: this is not {options.encoding} text. If it is UTF-16 without a "
-            "byte-order mark, or UTF-32, use --encoding. Otherwise it is not a text file."
-        )
-    if not options.is_utf8 and _is_utf8_beyond_ascii(raw):
-        raise InputError(
-            f"{path} is UTF-8, and reading it as {options.encoding} would garble its letters. "
-            "Leave out --encoding, or save all the files in one encoding."
-        )
-    format = options.format or _format(path, head, options)
-    if format in ("text", "xml") and options.column != Options.column:
-        raise InputError(
-            f"{path} is read as {format}, which has no column {options.column!r}. "
-            "Leave out the column or key, or name the --format."
-        )
-    is_array = format == "jsonl" and re.match(rb"\s*\[\s*[{\]]", head)
-    unit = "record" if is_array else {"xml": "sentence", "parquet": "row"}.get(format, "line")
-    if format == "text" and not options.documents and is_wrapped(_whole_lines(head)):
-        return Source(
-            path, replace(options, documents="paragraph"), findings=Tally(wrapped_files=1)
-        )
-    return Source(path, options, format, unit=unit)
+def _strays(files: list[Path]) -> set[Path]:
+    """Those of a folder's or a pattern's files that only stand beside the corpus."""
+    strays = {f for f in files if _CLUTTER.fullmatch(f.name) or _BY_PRODUCT.fullmatch(f.name)}
+    scripts = {file for file in files if _SCRIPT.fullmatch(file.name)} - strays
+    texts = set(files) - strays - scripts
+    if not texts:
+        return strays if scripts else set()
 
+    def size(files: set[Path]) -> int:
+        return sum(file.stat().st_size for file in files)
 
-def _honour_mark(raw: bytes, options: Options) -> Options:
-    """A byte-order mark says what the encoding is, so it counts for more than the option."""
-    _, marked = webencodings.decode(raw[:3], "ascii")
-    if not marked.name.startswith("utf") or codecs.lookup(options.encoding).name.startswith(
-        "utf-32"
-    ):
-        return options  # UTF-32's mark begins like that of UTF-16
-    return replace(options, encoding="utf-8" if marked is webencodings.UTF8 else "utf-16")
-
-
-def _whole_lines(head: bytes) -> list[str]:
-    lines = [line.decode(errors="replace") for line in head.splitlines()]
-    return lines[:-1] if len(head) >= _HEAD_BYTES - 3 else lines
-
-
-def _is_utf8_beyond_ascii(head: bytes) -> bool:
-    """Accented letters in another encoding practically never happen to be valid UTF-8."""
-    text = head.decode(errors="replace")[:-1]  # the last character may be cut
-    return b"\0" not in head and not text.isascii() and "\ufffd" not in text
-
-
-def _head(source: Source) -> bytes:
-    with closing(source.chunks(_HEAD_BYTES)) as chunks:  # type: ignore[type-var]
-        return next(chunks, b"")
-
-
-def _format(path: Path, head: bytes, options: Options) -> str:
-    name = path.with_suffix("") if path.suffix.lower() in _PACKED else path
-    if name.suffix.lower() in _FORMAT_OF_SUFFIX:
-        return _FORMAT_OF_SUFFIX[name.suffix.lower()]
-    if re.match(rb"\s*<(\?xml|corpus[\s>])|\s*<(text|sentence)\b[^>]*>\s*<", head):
-        return "xml"
-    if re.match(rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:', head):
-        return "jsonl"
-    if name.suffix.lower() in (".html", ".htm", ".xhtml"):
-        raise InputError(f"{path} is {_WEB_PAGE}")
-    # Excel's "Text (tab delimited)" is a table in a .txt file. A header is names, not a sentence.
-    first_line = head.split(b"\n")[0].decode(errors="replace").casefold()
-    cells = [cell.strip('"\r') for cell in re.split(r"\t|[,;](?! )", first_line)]
-    if len(cells) > 1 and options.column.casefold() in cells:
-        return "tsv" if "\t" in first_line else "csv"
-    return "text"
+    # Source code can be a corpus too.
+    is_data = scripts and all(file.name.lower().endswith(DATA_SUFFIXES) for file in texts)
+    if is_data and (len(scripts) <= len(texts) or size(scripts) < size(texts)):
+        return strays | scripts
+    return strays

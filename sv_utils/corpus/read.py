@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from sv_utils.corpus.clean import clean
+from sv_utils.corpus.identify import open_source
 from sv_utils.corpus.jsonl import read_jsonl
-from sv_utils.corpus.locate import as_names, files_in, find_paths, open_source
-from sv_utils.corpus.source import Options, Records, Source, Tally
+from sv_utils.corpus.locate import as_names, find_files
+from sv_utils.corpus.source import EXAMPLES, Options, Records, Source, Tally
 from sv_utils.corpus.sparv import read_xml
 from sv_utils.corpus.tables import read_csv, read_parquet
 from sv_utils.corpus.text import read_strings, read_text
@@ -38,7 +39,7 @@ def read(inputs: Inputs, **options: Any) -> Corpus:
     if isinstance(inputs, Corpus):
         if not options:
             return inputs
-        return Corpus(inputs.paths or inputs.strings, replace(inputs.options, **options))
+        return Corpus(inputs.names or inputs.strings, replace(inputs.options, **options))
     return Corpus(inputs, Options(**options))
 
 
@@ -65,13 +66,23 @@ class Corpus:
         self.tally = Tally()
         self.first_words = ""
         self.strings: Any = None if names else inputs
-        self.paths: list[Path] = find_paths(names) if names else []  # the files and folders named
-        files = [file for path in self.paths for file in files_in(path)]
+        self.names = [Path(name) for name in names or []]
+        self.paths, files, left_out, overlaps = find_files(names or [])
         if names and not files:
-            raise InputError(f"There are no files to read in {', '.join(names)}.")
+            note = (
+                f" Left out as not corpus: {len(left_out):,}, such as {left_out[0]}."
+                if left_out
+                else ""
+            )
+            raise InputError(f"There are no files to read in {', '.join(names)}.{note}")
         if repeats := len(files) - len({file.resolve() for file in files}):
             log.warning(f"Files that are named more than once, and read each time: {repeats:,}.")
         self.sources = [open_source(file, options) for file in files]
+        if self.sources:  # the first file carries these, so that just one shard reports them
+            findings = self.sources[0].findings
+            findings.overlaps, findings.skipped_files = overlaps, len(left_out)
+            visible_first = sorted(left_out, key=lambda file: "/." in f"/{file.as_posix()}")
+            findings.skipped_examples = [file.name for file in visible_first[:EXAMPLES]]
 
     def __iter__(self) -> Iterator[str]:
         for texts in self.map(lambda records: records.texts.strings(), workers=1):
@@ -117,7 +128,9 @@ class Corpus:
                 shown = 0
                 if not source.start:
                     self.tally.add(source.findings)
-                for block in _READERS.get(source.format, read_csv)(source, self.tally):
+                for block in _READERS.get(source.table or source.format, read_csv)(
+                    source, self.tally
+                ):
                     bar.update(source.bytes_read - shown)
                     shown = source.bytes_read
                     yield block

@@ -20,7 +20,7 @@ NORMALIZATIONS = ("compose", "nfc", "none")
 
 BLOCK_BYTES = 2**19
 MAX_DOCUMENT_BYTES = 256 * 2**20
-_EXAMPLES = 5
+EXAMPLES = 5
 
 # Bytes that a named encoding cannot read become a character that UTF-8 cannot hold. The check that
 # every document goes through then finds them, and knows the line.
@@ -30,13 +30,14 @@ codecs.register_error("sv_utils.mark", lambda error: ("\udcff", error.end))  # t
 @dataclass(frozen=True)
 class Options:
     format: str | None = None  # by default the file's name and first bytes tell
-    column: str = "text"  # the JSON key, or the column of a table
+    column: str = "text"  # the JSON key, or the name or number of a table's column
     documents: str | None = None  # by default a line, but a paragraph in wrapped prose
     encoding: str = "utf-8"
     normalize: str = "compose"
     skip_bad: bool = False
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "column", str(self.column))
         require_choice("format", self.format or "text", FORMATS)
         require_choice("documents", self.documents or "line", DOCUMENT_UNITS)
         require_choice("normalize", self.normalize, NORMALIZATIONS)
@@ -65,15 +66,23 @@ class Tally:
     bad: int = 0
     bad_examples: list[str] = field(default_factory=list)
     wrapped_files: int = 0
+    numbered_files: int = 0
+    title_lines: int = 0
+    overlaps: int = 0
+    skipped_files: int = 0
+    skipped_examples: list[str] = field(default_factory=list)
 
     def add(self, other: Tally) -> None:
         for name in (item.name for item in fields(self)):
             setattr(self, name, getattr(self, name) + getattr(other, name))
-        del self.bad_examples[_EXAMPLES:]
+        del self.bad_examples[EXAMPLES:]
 
     def __str__(self) -> str:
         changes = {
             "Files of wrapped lines read as paragraphs (see --documents)": self.wrapped_files,
+            "Files of numbered lines read without the numbers (see --format)": self.numbered_files,
+            "Lines above a table's header skipped": self.title_lines,
+            "Files found again under another name, and read once": self.overlaps,
             "Empty documents skipped": self.empty,
             "Documents composed to NFC": self.composed,
             "CR line ends read as LF": self.line_ends,
@@ -81,6 +90,10 @@ class Tally:
             "Bad records skipped": self.bad,
         }
         lines = [f"Read {amount(self.documents, self.bytes)}."]
+        if self.skipped_files:
+            names = ", ".join(map(repr, self.skipped_examples))
+            more = ", …" * (self.skipped_files > len(self.skipped_examples))
+            lines.append(f"Files skipped as not corpus: {self.skipped_files:,} ({names}{more}).")
         lines += [f"{label}: {count:,}." for label, count in changes.items() if count]
         return "\n".join(lines + [f"  {example}" for example in self.bad_examples])
 
@@ -97,6 +110,7 @@ class Source:
     unit: str = "line"  # what a record's number counts
     bytes_read: int = 0
     flags: tuple[str, ...] = ("--encoding", "--skip-bad")  # those that a message may advise
+    table: str | None = None  # the format of the table that a text file turned out to hold
     findings: Tally = field(default_factory=Tally)  # made on opening; reported from byte 0 only
 
     def where(self, number: int) -> str:
@@ -114,7 +128,7 @@ class Source:
                 cause += " To leave such records out, use --skip-bad."
             raise InputError(f"{self.where(number)}: {cause}")
         tally.bad += 1
-        if len(tally.bad_examples) < _EXAMPLES:
+        if len(tally.bad_examples) < EXAMPLES:
             tally.bad_examples.append(f"{self.where(number)}: {cause}")
 
     def check_size(self, number: int, size: int) -> None:

@@ -1,4 +1,4 @@
-"""CSV, TSV and Parquet: a document in each row of one named column."""
+"""CSV, TSV and Parquet: a document in each row of one column."""
 
 import csv
 import shutil
@@ -9,11 +9,13 @@ from contextlib import ExitStack
 from itertools import chain, islice
 
 from sv_utils.corpus.clean import encoding_fault
-from sv_utils.corpus.source import MAX_DOCUMENT_BYTES, Records, Source, Tally
+from sv_utils.corpus.columns import DELIMITERS, find_table
+from sv_utils.corpus.source import MAX_DOCUMENT_BYTES, Options, Records, Source, Tally
 from sv_utils.corpus.text import gather, line_blocks
 from sv_utils.errors import InputError
 
 _LINES_SEARCHED_FOR_HEADER = 20  # spreadsheets often have a title or notes above it
+_TITLE_LINES = 3  # in a table of one column, where only an empty line sets them apart
 _NO_DELIMITER = "\x1f"
 
 
@@ -31,13 +33,14 @@ def _cells(source: Source, tally: Tally) -> Iterator[tuple[int, bytes]]:
     if not top:
         return
     csv.field_size_limit(MAX_DOCUMENT_BYTES)
-    above, delimiter, header, column = _find_header(source, top)
-    width = len(header) - (not header[-1])  # a separator may end every line
+    above, delimiter, header, column = _by_number(source, top) or _find_header(source, top)
+    tally.title_lines += sum(bool(line.strip()) for line in top[: max(0, above - 1)])
+    width = max(len(header) - (not header[-1]), column + 1)  # a separator may end every line
     widest = 0
     rows = csv.reader(
         chain(top[above:], lines),
         delimiter=delimiter,
-        quoting=csv.QUOTE_NONE if source.format == "raw-tsv" else csv.QUOTE_MINIMAL,
+        quoting=csv.QUOTE_NONE if _is_raw(source) else csv.QUOTE_MINIMAL,
         skipinitialspace=all(name.startswith(" ") for name in header[1:]) and len(header) > 1,
         strict=True,
     )
@@ -69,7 +72,7 @@ def _cells(source: Source, tally: Tally) -> Iterator[tuple[int, bytes]]:
             yield number, row[column].encode(errors="surrogateescape")
         elif any(cell.strip() for cell in row):
             cause = (
-                f"the row has {len(row)} cells and the header {len(header)}. Put text with "
+                f"the row has {len(row)} cells and the first {len(header)}. Put text with "
                 f"{delimiter!r} or line breaks in quotes. If this is no table, use --format text."
             )
             source.reject(number, cause, tally)
@@ -81,12 +84,42 @@ def _holds_rows(row: list[str], width: int) -> bool:
     return any(all(0 < line.strip("\t").count("\t") < width for line in lines) for lines in inner)
 
 
+def _is_raw(source: Source) -> bool:
+    return (source.table or source.format) == "raw-tsv"
+
+
+def _by_number(source: Source, top: list[str]) -> tuple[int, str, list[str], int] | None:
+    """As `_find_header`, if the column is given by its number. Any row may come first."""
+    wanted = source.options.column
+    if not wanted.isdecimal():
+        return None
+    start = next((at for at, line in enumerate(top) if line.strip()), 0)
+    table = find_table([line.replace('"', "") for line in top] if _is_raw(source) else top)
+    rows = table.rows if table else [[top[start].strip()]]
+    delimiter = table.delimiter if table else _NO_DELIMITER
+    if not table and (wanted != "1" or "\t" in top[start]):  # an odd row is reported in its turn
+        delimiter = next((each for each in DELIMITERS if each in top[start]), _NO_DELIMITER)
+        rows = [top[start].split("\t") if _is_raw(source) else _split(top[start], delimiter)]
+    first, column = rows[0], int(wanted) - 1
+    if wanted in first and any(any(map(str.isalpha, row[first.index(wanted)])) for row in rows):
+        return None  # a number over words is their name, as pandas writes it
+    if not 0 <= column < len(first):
+        raise InputError(
+            f"{source.path} has no column {wanted}. Its columns are numbered 1 to {len(first)}."
+        )
+    has_header = first[column].strip().casefold() == Options.column or (table and table.has_header)
+    return start + bool(has_header), delimiter, first, column
+
+
 def _find_header(source: Source, top: list[str]) -> tuple[int, str, list[str], int]:
     """The first line that names the column. It also tells which delimiter the file uses."""
     for number, line in enumerate(top, 1):
         if _find_column(source, [line]) is not None:
+            titles = [each for each in top[: number - 1] if each.strip() and each[:4] != "sep="]
+            if len(titles) > _TITLE_LINES or (titles and top[number - 2].strip()):
+                continue  # only a cell that says the same
             return number, _NO_DELIMITER, [line], 0  # with one column, a comma is only text
-        for delimiter in ("\t", ",", ";", "|") if source.format != "csv" else (",", ";", "\t", "|"):
+        for delimiter in DELIMITERS if source.format != "csv" else (",", ";", "\t", "|"):
             *above, header = (_split(each, delimiter) for each in top[:number])
             column = _find_column(source, header)
             # A line above that fills as many cells is the real header, and this one is data.
@@ -99,9 +132,13 @@ def _find_header(source: Source, top: list[str]) -> tuple[int, str, list[str], i
         except UnicodeDecodeError as error:
             cause = encoding_fault(error.object, error.start, source)
             raise InputError(f"{source.where(number)}: {cause}") from None
+    table = find_table(top)
+    sizes = [len("".join(cells)) for cells in zip(*table.rows, strict=True)] if table else [0]
     raise InputError(
         f"{source.where(1)}: no column is named {source.options.column!r}. The first line is "
-        f"{top[0].strip()[:200]!r}. Name the column with --column, or add a header line."
+        f"{top[0].strip()[:200]!r}. Name the column with --column, or without a header give its "
+        f"number, as in --column {sizes.index(max(sizes)) + 1}. "
+        "If this is no table, use --format text."
     )
 
 
@@ -143,7 +180,8 @@ def _parquet_cells(source: Source) -> Iterator[bytes]:
         file = ParquetFile(stream, buffer_size=2**20, pre_buffer=False)
         schema = file.schema_arrow
         column = _find_column(source, schema.names)
-        if column is None:
+        numbers = {str(at + 1): at for at in range(len(schema.names))}
+        if column is None and (column := numbers.get(source.options.column)) is None:
             raise InputError(
                 f"{source.path} has no column {source.options.column!r}. Its columns are "
                 f"{', '.join(schema.names)}. Name one with --column."

@@ -8,7 +8,7 @@ import regex
 _WIDTHS = range(30, 161)  # shorter lines are verse or a list, and longer ones are documents
 _NEAR = 0.9  # people, and programs such as fmt, break a line a little early
 _FEWEST_LINES = 5
-_LONGEST_PARAGRAPH = 100  # in lines. Past that, blank lines are not what divides this text.
+_LONGEST_PARAGRAPH = 200  # in lines. Past that, blank lines are not what divides this text.
 _SENTENCE_END = regex.compile(r"(?r)[\p{Sentence_Terminal}…][\p{Pe}\p{Pf}\p{Pi}\"']*\Z")
 _WIDE, _MARK = regex.compile(r"\p{East_Asian_Width=Wide}"), regex.compile(r"\p{Mn}")
 
@@ -18,12 +18,16 @@ def is_wrapped(lines: list[str]) -> bool:
     runs = groupby((line.rstrip() for line in lines), key=bool)
     paragraphs = [list(run) for is_filled, run in runs if is_filled]
     return 1 < len(paragraphs) < sum(map(len, paragraphs)) and any(
-        _is_wrapped_by(measure, paragraphs) for measure in (len, _columns)
+        _is_wrapped_by(measure, paragraphs) for measure in (len, _columns, _bytes)
     )
 
 
 def _columns(text: str) -> int:
     return len(text) + len(_WIDE.findall(text)) - len(_MARK.findall(text))
+
+
+def _bytes(text: str) -> int:
+    return len(text.encode())  # what fmt and fold count
 
 
 def _is_wrapped_by(measure: Callable[[str], int], paragraphs: list[list[str]]) -> bool:

@@ -1,5 +1,6 @@
 """A corpus → shards of about the same size. No document is ever cut."""
 
+import hashlib
 import logging
 import mmap
 import re
@@ -32,6 +33,15 @@ class Part(Source):
         """Of the whole file."""
         return self.stamp[0]
 
+    def digest(self) -> str:
+        digest, left = hashlib.sha256(), (self.stop or self.size) - self.start
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            while data := file.read(min(left, 2**20)):
+                digest.update(data)
+                left -= len(data)
+        return digest.hexdigest()
+
     def where(self, number: int) -> str:
         # A worker cannot know how many lines came before. `Shard.with_line_numbers` adds them.
         place = super().where(number)
@@ -53,6 +63,17 @@ class Shard:
         corpus = Corpus([], self.parts[0].options)
         corpus.sources = [replace(part) for part in self.parts]  # reading changes a source
         return corpus
+
+    def digests_of_copies(self) -> list[str | None]:
+        """For a worker. A file with the same stamp is the very file, and nobody need hash it."""
+        return [None if _stamp(part.path) == part.stamp else part.digest() for part in self.parts]
+
+    def differing_copy(self, digests: list[str | None]) -> Path | None:
+        """Where the run was started: a file of which the worker read another version."""
+        pairs = zip(self.parts, digests, strict=True)
+        return next(
+            (part.path for part, digest in pairs if digest and digest != part.digest()), None
+        )
 
     def require_unchanged(self) -> None:
         for part in self.parts:
@@ -111,7 +132,7 @@ def plan(corpus: Corpus, wanted: int | None = None) -> list[Shard]:
 def _whole(source: Source) -> Part:
     assert source.path is not None
     path = source.path.absolute()  # a worker may stand in another folder
-    return Part(**vars(source) | {"path": path, "bytes_read": 0, "stamp": _stamp(path)})
+    return replace(Part(**vars(source)), path=path, bytes_read=0, stamp=_stamp(path))
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -137,7 +158,7 @@ def _parts(file: Part, wanted: int) -> Iterator[Part]:
 
 def _boundary(file: Part) -> re.Pattern[bytes] | None:
     """What ends a document for sure, if the file can be read from the middle."""
-    if file.format not in ("text", "jsonl") or not file.options.is_utf8:
+    if file.format not in ("text", "jsonl") or file.table or not file.options.is_utf8:
         return None
     with file.open() as (unpacked, raw):
         if unpacked is not raw:
