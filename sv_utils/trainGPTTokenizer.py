@@ -19,7 +19,10 @@ def run(options: Namespace) -> None:
     # A named base is never ignored, with or without --load_pretrained.
     options.pretrained = options.pretrained_gpt_dir or default
     options.special_token = SPECIAL_TOKENS if options.incl_special_toks else []
-    train.run(options)
+    options.pattern = "base" if options.pretrained else "gpt2"  # the two files can say no other
+    if train.run(options).training.marked_scripts:
+        base = f" --pretrained {options.pretrained}" if options.pretrained else ""
+        print(f"To keep such words whole, use: sv-utils train INPUT --out DIR{base}")
 
 
 def main() -> None:
@@ -27,13 +30,7 @@ def main() -> None:
     add = parser.add_argument
     add("--infile", dest="inputs", required=True, metavar="F", **shared.CORPUS)
     add("--bpe_path", dest="out", required=True, metavar="DIR", help="the folder to save in")
-    add(
-        "--vocab_size",
-        type=int,
-        default=32_000,
-        metavar="N",
-        help="entries in all (default: 32000)",
-    )
+    add("--vocab_size", type=int, metavar="N", help="in all (default: 32000, or the base's + 8000)")
     add(
         "--load_pretrained",
         action="store_true",
@@ -43,7 +40,7 @@ def main() -> None:
     add("--incl_special_toks", action="store_true", help="add " + " ".join(SPECIAL_TOKENS))
     shared.add_reading_options(parser)
     shared.add_cluster_options(parser)
-    parser.set_defaults(run=run, pattern=None, keep=None, allow_special=False, workers=None)
+    parser.set_defaults(run=run, add=None, keep=None, allow_special=False, workers=None)
     cli.run(parser)
 
 

@@ -28,7 +28,6 @@ from sv_utils.tokenizer.alphabet import from_symbols
 from sv_utils.tokenizer.encoder import Encoder
 from sv_utils.tokenizer.folder import model_kind, read_spec
 from sv_utils.tokenizer.patterns import Spec, character_classes, flatten
-from sv_utils.tokenizer.runs import RunEncoder
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, NotByteLevel, from_spec
 
 _BYTES_AT_ONCE = 2**18
@@ -45,13 +44,13 @@ class ByteLevel:
         whole = tokenizer.with_all_bytes()
         self.size, self.id_limit = len(tokenizer), len(whole)
         self.unknown_ids = list(range(self.size, self.id_limit))
-        self.by_runs = tokenizer.cuts_at_spaces(allow_special=False)
+        self.by_runs = whole.cuts_at_spaces
         self.encode_many, self.token_bytes = whole.encode_many, whole.token_bytes
-        encoder = RunEncoder(whole)
-        self._encode = encoder if self.by_runs else encoder.unglued
+        self._encode = whole.block_encoder(cached=not self.by_runs)
 
     def count(self, texts: Spans, weights: Array) -> Array:
-        return _histogram(*self._encode(texts), weights, self.id_limit)
+        ids, bounds = self._encode(texts)
+        return _histogram(ids, np.diff(bounds), weights, self.id_limit)
 
 
 class OtherKind:

@@ -4,6 +4,7 @@ import json
 import random
 
 import pytest
+from test_encoder import PUBLISHED
 from test_train import random_documents
 
 import sv_utils
@@ -20,7 +21,7 @@ def split(behavior="Isolated", invert=False, **pattern):
 
 BYTES = patterns.BYTES_ONLY
 STEPS = {
-    "llama 3": [split(Regex=patterns._LLAMA_3), BYTES],
+    "llama 3": [split(Regex=PUBLISHED["llama 3"]), BYTES],
     "smollm2": [{"type": "Digits", "individual_digits": True}, BYTES | {"use_regex": True}],
     "bloom": [split(Regex=r" ?[^(\s|[.,!?…。，、।۔،])]+"), BYTES],
     "falcon": [
@@ -52,6 +53,45 @@ def test_growing_keeps_every_id_and_merge(gpt2, swedish):
     assert grown.vocab[:50_257] == gpt2.vocab and grown.merges[:50_000] == gpt2.merges
     assert grown.old_to_new_ids is None and grown.unreachable() == []
     assert len(grown.encode(swedish[0])) < len(gpt2.encode(swedish[0]))
+
+
+def test_with_no_size_a_base_keeps_every_id_and_gains_8000(gpt2, swedish, command, tmp_path):
+    assert sv_utils.train(swedish, pretrained="gpt2").vocab[:-8000] == gpt2.vocab
+    (tmp_path / "a.txt").write_text("\n".join(swedish), "utf-8")
+    command(
+        "train", tmp_path / "a.txt", "--pretrained", "gpt2", "--add", 7, "--out", tmp_path / "t"
+    )
+    assert Tokenizer.load(tmp_path / "t").vocab[:-7] == gpt2.vocab
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"add": 5}, "needs --pretrained"),
+        ({"add": 5, "pretrained": "gpt2", "vocab_size": 60_000}, "takes the place"),
+        ({"add": 0, "pretrained": "gpt2"}, "from 1 to"),
+        ({"add": 5, "pretrained": "gpt2", "keep": 300}, "--keep needs"),
+        ({"pretrained": "gpt2", "pattern": "marks"}, "--pattern base"),
+        ({"pattern": "base"}, "gpt2, marks"),
+    ],
+)
+def test_options_that_do_not_go_together_are_refused(options, message):
+    with pytest.raises(InputError, match=message):
+        sv_utils.train(["hej"], **options)
+
+
+@pytest.mark.parametrize("text", ["a", "1 2", "<|endoftext|>"])
+def test_a_corpus_that_yields_no_merge_still_fits_a_base(text):
+    fitted = sv_utils.train([text], 1000, "gpt2", allow_special=True)
+    assert len(fitted) == 1000 and not len(fitted.training.merge_counts)
+
+
+def test_a_word_cannot_become_special_where_whole_words_are_looked_up(small):
+    base = Tokenizer(small.vocab, small.merges, small.added, ignore_merges=True)
+    with pytest.raises(InputError, match="ordinary token or word"):
+        sv_utils.train(["hej"], 2010, base, special_tokens=["EOS"])
+    grown = sv_utils.train(["hej"], 2010, base, special_tokens=["<EOS>"])
+    assert grown.ids["<EOS>"] not in grown.encode("EOS <EOS>\n<EOS>")
 
 
 def test_continuing_equals_training_in_one_go(swedish, small):

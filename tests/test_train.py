@@ -16,10 +16,9 @@ from sv_utils import InputError
 from sv_utils.bpe import count, merge
 from sv_utils.course import LANGUAGES, text_in
 from sv_utils.spans import Spans
-from sv_utils.spans.cut import cut_runs, cut_words
 from sv_utils.spans.table import SpanTable
 from sv_utils.tokenizer import patterns
-from sv_utils.tokenizer.splitter import splitter
+from sv_utils.tokenizer.characters import EDGES, members
 
 BITS = [
     *"aab  cåö1٣.'!\t\n",
@@ -54,6 +53,7 @@ def reference(library, documents, size, ours, specials=("<|endoftext|>",)):
         vocab_size=size,
         special_tokens=list(specials),
         initial_alphabet=alphabet,
+        max_token_length=257,  # which it never reaches
         show_progress=False,
     )
     tokenizer.train_from_iterator(documents, trainer)
@@ -105,15 +105,14 @@ def test_bundled_swedish_gives_the_merges_that_tokenizers_0_23_3_gave(tmp_path):
 
 
 def test_the_unicode_tables_are_the_librarys(old_tokenizers):
-    assert json.loads(unicode_classes.FILE.read_bytes()) == unicode_classes.ask_the_library()
+    assert EDGES.items() > unicode_classes.ask_the_library().items()
+    assert members("NFC may change")[list(unicode_classes.nfc_may_change())].all()
 
 
 @pytest.mark.parametrize("pattern", ["gpt2", "marks"])
 def test_the_installed_encoder_cuts_where_training_cuts(pattern):
     """Trained until every word is one token, the encoder must give exactly our words."""
-    edges = {
-        edge for each in json.loads(unicode_classes.FILE.read_bytes()).values() for edge in each
-    }
+    edges = {edge for each in EDGES.values() for edge in each}
     codes = [
         c
         for edge in edges
@@ -122,21 +121,10 @@ def test_the_installed_encoder_cuts_where_training_cuts(pattern):
     ]
     documents = [f"a{c}1{c}!{c}\t{c}\t\t" for c in map(chr, sorted(set(codes)))]
     tokenizer = sv_utils.train(documents, 200_000, pattern=pattern, normalize="none")
-    words, _ = cut_words(Spans.of_strings(documents), patterns.character_classes(pattern))
-    assert [tokenizer.token_bytes(id) for id in tokenizer.encode_many(documents)[0]] == list(words)
-    assert [word for text in documents for word in tokenizer.words(text)] == words.strings()
-
-
-@pytest.mark.parametrize("source", sorted(patterns._CUT_AT_SPACES))
-def test_no_word_crosses_the_end_of_a_run(source):
-    split = splitter({"type": "Split", "pattern": {"Regex": source}, "behavior": "Isolated"})
-    for seed in range(60):
-        documents = random_documents(seed)
-        runs, totals = cut_runs(Spans.of_strings(documents), patterns.character_classes())
-        assert totals[-1] == len(runs)
-        assert [w for run in runs.strings() for w in split(run)] == [
-            w for d in documents for w in split(d)
-        ]
+    ids = tokenizer.encoder().encode_each(documents)[0]
+    assert [tokenizer.decode([id]) for id in ids] == [
+        word for text in documents for word in tokenizer.words(text)
+    ]
 
 
 def test_the_table_counts_like_a_counter_while_it_grows():
@@ -231,6 +219,24 @@ def test_one_very_long_word_trains_and_round_trips():
     dna = "".join(random.Random(0).choices("ACGT", k=300_000))
     tokenizer = sv_utils.train([dna, "A" * 100_001], 1000)
     assert len(tokenizer) == 1000 and tokenizer.decode(tokenizer.encode(dna)) == dna
+
+
+@pytest.mark.parametrize("base", [None, "gpt2"])
+def test_no_token_is_learned_past_256_bytes(base, tmp_path):
+    chinese = "".join(random.Random(0).choices("的一是不了人我在有他这中大来上", k=25_000))
+    documents = ["a" + " " * 200_000 + "b", chinese]
+    sv_utils.train(documents, 80_000, base, out=tmp_path)
+    tokenizer = sv_utils.Tokenizer.load(tmp_path)
+    assert max(map(len, tokenizer.vocab)) == 256
+    for text in documents:
+        assert tokenizer.encoder().encode_batch([text])[0].tolist() == tokenizer.encode(text)
+
+
+def test_the_length_limit_is_the_librarys(old_tokenizers):
+    rng = random.Random(0)
+    documents = ["".join(rng.choices("ab", [9, 1], k=rng.randrange(200, 900))) for _ in range(9)]
+    ours = sv_utils.train(documents, 5000)
+    assert_same(ours, reference(old_tokenizers, documents, 5000, ours))
 
 
 def test_a_smaller_size_is_a_prefix(swedish, small):

@@ -4,10 +4,15 @@ Run this file under that version to write `sv_utils/tokenizer/unicode_classes.js
 """
 
 import json
+import unicodedata
 from pathlib import Path
 
 FILE = Path(__file__).parents[1] / "sv_utils" / "tokenizer" / "unicode_classes.json"
-CLASSES = {"L": r"\p{L}", "M": r"\p{M}", "N": r"\p{N}", "space": r"\s", "unassigned": r"\p{Cn}"}
+CATEGORIES = ["L", "Lu", "Ll", "Lt", "Lm", "Lo", "M", "N", "Nd", "P", "S"]
+CLASSES = {name: rf"\p{{{name}}}" for name in CATEGORIES} | {
+    "space": r"\s",
+    "unassigned": r"\p{Cn}",
+}
 
 
 def ask_the_library():
@@ -24,5 +29,21 @@ def ask_the_library():
     return edges
 
 
+def nfc_may_change():
+    """By Python's tables: the characters that NFC replaces, moves or joins to the one before."""
+    found = set()
+    for character in map(chr, range(0x110000)):
+        if unicodedata.combining(character) or not unicodedata.is_normalized("NFC", character):
+            found.add(ord(character))
+        else:
+            found.update(map(ord, unicodedata.normalize("NFD", character)[1:]))
+    return found
+
+
 if __name__ == "__main__":
-    FILE.write_text(json.dumps(ask_the_library(), separators=(",", ":")) + "\n", newline="\n")
+    unstable = nfc_may_change()
+    edges = sorted(unstable ^ {code + 1 for code in unstable})
+    FILE.write_text(
+        json.dumps(ask_the_library() | {"NFC may change": edges}, separators=(",", ":")) + "\n",
+        newline="\n",
+    )

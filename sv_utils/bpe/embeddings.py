@@ -1,12 +1,13 @@
 """Carry a model's embedding matrix over from its old tokenizer to a new one."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from sv_utils.errors import InputError
-from sv_utils.spans import Array
+from sv_utils.spans import Array, Spans
 from sv_utils.tokenizer import Tokenizer
-from sv_utils.tokenizer.alphabet import to_symbols
 
 
 def carry_embeddings(matrix: ArrayLike, old: Tokenizer, new: Tokenizer) -> Array:
@@ -47,15 +48,8 @@ def old_pieces(old: Tokenizer, new: Tokenizer) -> list[list[int]]:
         if token in old.ids and old.token_bytes(old.ids[token]) == data:
             pieces[id] = [old.ids[token]]
         elif token not in special:
-            unseen[id] = to_symbols(data)
-    for id, ids in zip(unseen, _merged(list(unseen.values()), old), strict=True):
-        pieces[id] = ids
+            unseen[id] = data
+    ids, bounds = old.merger(Spans.of(list(unseen.values())))
+    for id, (start, end) in zip(unseen, pairwise(bounds), strict=True):
+        pieces[id] = [piece for piece in ids[start:end].tolist() if piece < len(old)]
     return pieces
-
-
-def _merged(tokens: list[str], old: Tokenizer) -> list[list[int]]:
-    """Merge in the byte alphabet: a token that holds part of a character is no text to encode."""
-    # The encoder would skip a byte that it lacks, and then join the two sides of the gap.
-    merger = old.with_all_bytes().without_splitting(takes_symbols=True)
-    results = merger.encoder().encode_batch(tokens)
-    return [ids[ids < len(old)].tolist() for ids in results]

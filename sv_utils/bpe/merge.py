@@ -21,7 +21,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sv_utils.bpe.heap import ITEM, pop, push
-from sv_utils.bpe.spelling import is_taken, spell
+from sv_utils.bpe.spelling import is_barred, spell
 from sv_utils.progress import progress_bar
 from sv_utils.spans import Array, with_room
 from sv_utils.spans.intrinsics import helper, kernel, prefetch
@@ -60,7 +60,7 @@ def learn_merges(words: Words, vocab: Sequence[str], wanted: int, progress: bool
     """Up to `wanted` merges, as records (left, right, count). Merge `i` makes id `len(vocab) + i`.
 
     The most frequent pair wins, and ties go to the smallest (left, right). A pair that would
-    spell a token of `vocab` is passed over.
+    spell a token of `vocab`, or one longer than `LONGEST_TOKEN`, is passed over.
     """
     cells, pairs, places, pair_count = _lay_out(_lighten(words), len(vocab))
     wanted = min(wanted, len(cells))
@@ -290,7 +290,7 @@ def _merge_some(
         state.need = 2 * (np.int64(pair.stop) - np.int64(pair.start))
         if state.need > len(sightings) or state.pairs + min(state.need, 2 * new + 2) > len(pairs):
             return
-        if not is_taken(spellings, pair.left, pair.right, new, taken):
+        if not is_barred(spellings, pair.left, pair.right, new, taken):
             merge = merges[state.merges]
             merge.left, merge.right, merge.count = pair.left, pair.right, pair.count
             state.merges += 1

@@ -1,4 +1,4 @@
-"""Tell, inside the merge loop, whether two tokens would together spell one that already exists.
+"""Tell, inside the merge loop, whether two tokens together would be too long, or exist already.
 
 A token is known by a 64-bit polynomial hash of its characters, because the hash of two joined
 tokens follows from their own two. New tokens need no check against each other: a stretch of text
@@ -12,8 +12,10 @@ import numpy as np
 from sv_utils.spans import Array
 from sv_utils.spans.intrinsics import helper
 
-_SPELLING = np.dtype([("hash", "u8"), ("scale", "u8")])  # scale is _BASE ** length
-_BASE = 0x9E3779B97F4A7C15
+LONGEST_TOKEN = 256  # symbols. A longer one is never a word, and `tokenizers` fails past 65,535.
+
+_SPELLING = np.dtype([("hash", "u8"), ("scale", "u8"), ("length", "i8")])
+_BASE = 0x9E3779B97F4A7C15  # a scale is _BASE ** length
 
 
 def spell(vocab: Sequence[str], room: int) -> tuple[Array, Array]:
@@ -26,17 +28,19 @@ def spell(vocab: Sequence[str], room: int) -> tuple[Array, Array]:
     spellings = np.zeros(len(vocab) + room, _SPELLING)
     spellings["hash"][: len(vocab)] = np.add.reduceat(terms, ends - lengths)
     spellings["scale"][: len(vocab)] = powers[lengths]
+    spellings["length"][: len(vocab)] = lengths
     return spellings, np.sort(spellings["hash"][: len(vocab)])
 
 
 @helper
-def is_taken(spellings: Array, left: int, right: int, new: int, taken: Array) -> bool:
+def is_barred(spellings: Array, left: int, right: int, new: int, taken: Array) -> bool:
     """Record token `new` as `left` + `right`, and search the sorted hashes for it."""
     joined = spellings[left].hash * spellings[right].scale + spellings[right].hash
     spellings[new].hash = joined
     spellings[new].scale = spellings[left].scale * spellings[right].scale
+    spellings[new].length = spellings[left].length + spellings[right].length
     low, size = 0, len(taken)
     while size > 1:
         low += size // 2 if taken[low + size // 2] <= joined else 0
         size -= size // 2
-    return taken[low] == joined
+    return taken[low] == joined or spellings[new].length > LONGEST_TOKEN

@@ -10,17 +10,18 @@ from typing import Any
 
 import numpy as np
 
-from sv_utils.bpe.count import WordCounts, count_words
+from sv_utils.bpe.count import ByTokenizer, WordCounts, count_words, split_marked
+from sv_utils.bpe.marks import Script, scripts_cut_apart, widened
 from sv_utils.bpe.merge import Words, learn_merges
 from sv_utils.bpe.prune import always_kept, prune, rank_by_use
 from sv_utils.corpus.read import Inputs, read
 from sv_utils.corpus.source import Tally
-from sv_utils.errors import InputError, require_choice
-from sv_utils.files import StrPath, refuse_foreign
+from sv_utils.errors import InputError, require_choice, require_count
+from sv_utils.files import StrPath
 from sv_utils.shards import Cluster, Executor, jobs_on
 from sv_utils.spans import Array
 from sv_utils.tokenizer import END_OF_TEXT, Tokenizer
-from sv_utils.tokenizer.alphabet import ALPHABET, SYMBOL_OF_BYTE, to_symbols
+from sv_utils.tokenizer.alphabet import ALPHABET
 from sv_utils.tokenizer.folder import added_token, files_of
 from sv_utils.tokenizer.patterns import PATTERNS, pre_tokenizer
 from sv_utils.tokenizer.saving import staged_folder, write_files
@@ -28,8 +29,9 @@ from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
 
 log = logging.getLogger("sv_utils")
 
-# A model is of no use without the tokenizer beside it, so training never replaces that one.
-_WEIGHTS = ["model.safetensors", "model.safetensors.index.json", "pytorch_model.bin"]
+USUAL_SIZE, USUALLY_ADDED = 32_000, 8_000
+
+_MARKS = pre_tokenizer("marks")
 
 
 @dataclass(repr=False)
@@ -40,12 +42,17 @@ class TrainingReport:
     merge_counts: Array  # how often each new merge's pair occurred when it was chosen
     origin: str
     first_words: str  # of the corpus, to try the tokenizer on
+    marked_scripts: list[str]  # whose words hold marks or joiners, where the pattern would cut
+    keeps_marks: bool  # whether the pattern was widened for them
 
     def __repr__(self) -> str:
         learned = (
             f"Learned {len(self.merge_counts):,} merges from {self.distinct_words:,} distinct words"
         )
         lines = [str(self.tally), f"{learned}, {self.origin}."]
+        if scripts := " and ".join(self.marked_scripts):
+            outcome = "keeps them whole" if self.keeps_marks else "cuts them there"
+            lines.append(f"{scripts} words hold marks or joiners. The split pattern {outcome}.")
         if self.special_strings:
             lines.append(f"Special-token strings inside documents: {self.special_strings:,}.")
         return "\n".join(lines)
@@ -53,9 +60,10 @@ class TrainingReport:
 
 def train(
     inputs: Inputs,
-    vocab_size: int = 32_000,
+    vocab_size: int | None = None,
     pretrained: StrPath | Tokenizer | None = None,
     *,
+    add: int | None = None,
     out: StrPath | None = None,
     special_tokens: Sequence[str] = (),
     pattern: str | None = None,
@@ -68,15 +76,16 @@ def train(
 ) -> Tokenizer:
     """Train a byte-level BPE tokenizer on files or strings, and save it in `out` if that is given.
 
-    With `pretrained`, a larger size continues the base and keeps every id. The same or a smaller
-    size keeps the `keep` old tokens that the corpus needs most (by default half) and changes ids.
+    It gets 32,000 entries, unless you name a size. With `pretrained` it keeps every id of that
+    base and `add`s 8,000. A size no larger than the base's keeps the `keep` old tokens that the
+    corpus needs most (by default half), and changes ids.
+    The split pattern follows the text, unless you name one: "gpt2", "marks" or "base".
     `executor` counts the words on a cluster. `reading` takes the options of `sv_utils.read`.
     """
-    if not isinstance(vocab_size, Integral) or vocab_size > MAX_VOCAB_SIZE:
-        raise InputError(f"The vocabulary size must be a whole number up to {MAX_VOCAB_SIZE:,}.")
     corpus = read(inputs, **reading)
     specials = [special_tokens] if isinstance(special_tokens, str) else special_tokens
     original = _original(pretrained, pattern)
+    vocab_size = _size(original, vocab_size, add, keep)
     base = _completed(original, [END_OF_TEXT, *specials])
     keep = _tokens_to_keep(original, base, vocab_size, keep)
     saving = (
@@ -84,10 +93,15 @@ def train(
     )
 
     with saving as scratch, jobs_on(executor, out and Path(out, "counts")) as jobs:
-        if scratch:
-            refuse_foreign(scratch.parent, _WEIGHTS)
-        counts = count_words(corpus, base, allow_special, workers, progress, jobs)
+        splitting = ByTokenizer(base, allow_special, spares_marked=base.splitter.by_runs)
+        counts = count_words(corpus, splitting, workers, progress, jobs)
         corpus.require_documents()
+        scripts: list[Script] = []
+        if splitting.spares_marked:
+            scripts = scripts_cut_apart(base, counts.words, counts.counts)
+            if scripts and pattern is None:
+                base = widened(base, scripts) if original else replace(base, pre_tokenizer=_MARKS)
+            counts = split_marked(counts, base)
         if keep is None:
             result, merge_counts = continue_bpe(base, _encoded(counts, base), vocab_size, progress)
         else:
@@ -107,6 +121,8 @@ def train(
             merge_counts,
             origin,
             corpus.first_words,
+            [script.name for script in scripts],
+            base.pre_tokenizer != original.pre_tokenizer,
         )
         if scratch:
             write_files(result, scratch)
@@ -129,14 +145,9 @@ def _encoded(counts: WordCounts, base: Tokenizer) -> Words:
     """The words as the base encodes them today: that is where merging goes on from."""
     words = counts.words
     if base.merges or base.ignore_merges:
-        symbols = to_symbols(words.data)  # one character for each byte, so the spans still hold
-        spans = map(slice, words.starts.tolist(), words.ends.tolist(), strict=True)
-        merger = base.without_splitting(takes_symbols=True)
-        ids, lengths = merger.encode_many([symbols[span] for span in spans])
-        ends = np.cumsum(lengths)
-        return Words(ids, ends - lengths, ends, counts.counts)
-    id_of_byte = np.array([base.ids[SYMBOL_OF_BYTE[byte]] for byte in range(256)], np.int32)
-    ids = id_of_byte[np.frombuffer(words.data, np.uint8)]
+        ids, bounds = base.merger(words)
+        return Words(ids, bounds[:-1], bounds[1:], counts.counts)
+    ids = base.merger.byte_ids[np.frombuffer(words.data, np.uint8)]
     return Words(ids, words.starts, words.ends, counts.counts)
 
 
@@ -172,10 +183,26 @@ def _original(pretrained: StrPath | Tokenizer | None, pattern: str | None) -> To
         require_choice("pattern", pattern or "gpt2", list(PATTERNS))
         return Tokenizer([], [], pre_tokenizer=pre_tokenizer(pattern or "gpt2"))
     base = Tokenizer.load(pretrained)
-    if pattern not in (None, base.pattern):
-        raise InputError("A pretrained tokenizer keeps its own split pattern. Leave out --pattern.")
+    if pattern not in (None, "base", base.pattern):
+        raise InputError(
+            "A pretrained tokenizer builds on its own split pattern. Leave out --pattern, or use "
+            "--pattern base to keep that exactly."
+        )
     base.words("")  # a step that we cannot follow is refused now, before the long work
     return base
+
+
+def _size(original: Tokenizer, vocab_size: int | None, add: int | None, keep: int | None) -> int:
+    if add is not None:
+        if not original or vocab_size is not None:
+            raise InputError("--add needs --pretrained, and takes the place of --vocab-size.")
+        require_count("--add", add, MAX_VOCAB_SIZE - len(original))
+    if vocab_size is None:
+        is_growing = original and (add or keep is None)
+        return len(original) + (add or USUALLY_ADDED) if is_growing else USUAL_SIZE
+    if not isinstance(vocab_size, Integral) or vocab_size > MAX_VOCAB_SIZE:
+        raise InputError(f"The vocabulary size must be a whole number up to {MAX_VOCAB_SIZE:,}.")
+    return vocab_size
 
 
 def _completed(base: Tokenizer, special_tokens: list[str]) -> Tokenizer:
@@ -185,11 +212,13 @@ def _completed(base: Tokenizer, special_tokens: list[str]) -> Tokenizer:
         if token in base.added_tokens:
             continue
         is_ordinary = token in ALPHABET or (token in base.ids and base.parts(base.ids[token]))
+        # Llama 3 looks each whole word up, and would find a special token that looks like one.
+        is_ordinary = is_ordinary or (base.ignore_merges and len(base.words(token)) == 1)
         # The libraries would decode a letter such as å as if it stood for a byte.
         if is_ordinary or not (token.strip() and token.isprintable() and token.isascii()):
             raise InputError(
                 f"{token!r} cannot be a special token: it must be printable ASCII, and not an "
-                "ordinary token. Choose a name in brackets, such as <pad>."
+                "ordinary token or word. Choose a name in brackets, such as <pad>."
             )
         added.append(added_token(token, ids.setdefault(token, len(ids))))
     roles = {"bos_token": "<s>", "pad_token": "<pad>", "unk_token": "<unk>", "mask_token": "<mask>"}

@@ -13,13 +13,8 @@ def add_to(commands: Any) -> None:
     add = parser.add_argument
     add("inputs", metavar="INPUT", **shared.CORPUS)
     add("--out", required=True, metavar="DIR", help="the folder to save the tokenizer in")
-    add(
-        "--vocab-size",
-        type=int,
-        default=32_000,
-        metavar="N",
-        help="entries in all (default: 32000)",
-    )
+    add("--vocab-size", type=int, metavar="N", help="entries in all (default: 32000, or see --add)")
+    add("--add", type=int, metavar="N", help="entries to add to --pretrained (default: 8000)")
     add("--pretrained", metavar="NAME|DIR", help=shared.TOKENIZER_HELP)
     add(
         "--keep",
@@ -31,7 +26,7 @@ def add_to(commands: Any) -> None:
     add(
         "--pattern",
         metavar="P",
-        help="gpt2 (default), or marks to keep combining marks with their letters",
+        help="gpt2, marks, or base for that of --pretrained (default: as the text needs)",
     )
     shared.add_special_option(parser)
     shared.add_workers_option(parser)
@@ -40,7 +35,7 @@ def add_to(commands: Any) -> None:
     parser.set_defaults(run=run)
 
 
-def run(options: Namespace) -> None:
+def run(options: Namespace) -> sv_utils.Tokenizer:
     from sv_utils.views.pieces import split_as_text
 
     corpus = sv_utils.read(options.inputs, **shared.reading_options(options))
@@ -49,6 +44,7 @@ def run(options: Namespace) -> None:
             corpus,
             options.vocab_size,
             options.pretrained,
+            add=options.add,
             out=options.out,
             special_tokens=options.special_token,
             pattern=options.pattern,
@@ -60,3 +56,4 @@ def run(options: Namespace) -> None:
     print(tokenizer)
     print(f"Saved in {options.out}")
     print(f"Sample: {split_as_text(tokenizer.training.first_words, tokenizer)}")
+    return tokenizer

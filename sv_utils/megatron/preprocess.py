@@ -14,11 +14,11 @@ from sv_utils.corpus.read import Corpus, Inputs, read
 from sv_utils.corpus.source import Records, Tally
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
-from sv_utils.megatron.encode import BlockEncoder
 from sv_utils.megatron.indexed import staged_datasets
 from sv_utils.megatron.layout import dtype_for, writing
 from sv_utils.shards import Cluster, Executor, jobs_on
 from sv_utils.spans import Array, Spans
+from sv_utils.spans.cache import Encode
 from sv_utils.tokenizer import Tokenizer
 
 if TYPE_CHECKING:
@@ -174,7 +174,7 @@ class Encoding:
                     writer.append(folder / "shard")
                     special_strings += summary["special_strings"]
             else:
-                encoder = BlockEncoder(self.tokenizer, self.allow_special)
+                encoder = self.tokenizer.block_encoder(self.allow_special)
                 around = self.tokenizer.template() if self.template else ([], [])
                 encode = partial(self.encode, encoder=encoder, around=around, dtype=dtype)
                 # The user's function may count on order, or keep state.
@@ -191,15 +191,15 @@ class Encoding:
     def encode(
         self,
         records: Records,
-        encoder: BlockEncoder,
+        encoder: Encode,
         around: tuple[list[int], list[int]],
         dtype: Any,
     ) -> _Block | None:
         texts, numbers = self.sequences(records)
         if not len(texts):
             return None
-        ids, lengths = encoder(texts)
-        ids = ids.astype(dtype)
+        ids, bounds = encoder(texts)
+        ids, lengths = ids.astype(dtype, copy=False), np.diff(bounds)
         everywhere = np.arange(len(lengths))
         last_of_document = np.flatnonzero(np.diff(numbers, append=-1))
         for id in reversed(around[0]):
@@ -213,7 +213,7 @@ class Encoding:
             ids = np.insert(ids, np.cumsum(lengths)[sequences], id)
             lengths[sequences] += 1
         return _Block(
-            ids, lengths, last_of_document + 1, self.tokenizer.count_special_strings(texts.data)
+            ids, lengths, last_of_document + 1, self.tokenizer.count_special_strings(texts)
         )
 
     def sequences(self, records: Records) -> tuple[Spans, Array]:

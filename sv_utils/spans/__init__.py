@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-OTHER, LETTER, NUMBER, SPACE = range(4)  # the classes of character that split patterns tell apart
 PADDING = b"\n" * 64  # kernels read 64 bytes at a time, and so a little past the last text
 
 
@@ -35,6 +34,25 @@ class Spans:
     def lengths(self) -> Array:
         return self.ends - self.starts
 
+    @property
+    def size(self) -> int:
+        """The bytes of all the texts."""
+        return int(np.add.reduce(self.lengths))
+
+    @property
+    def arrays(self) -> tuple[bytes, Array, Array]:
+        """What a kernel takes."""
+        return self.data, self.starts, self.ends
+
+    def replacing(self, which: Array, others: Spans) -> Spans:
+        """With `others` in place of the texts that have these numbers."""
+        order = np.arange(len(self))
+        order[which] = len(self) + np.arange(len(others))
+        return (self + others)[order]
+
+    def string(self, number: int) -> str:
+        return self.data[self.starts[number] : self.ends[number]].decode()
+
     def strings(self) -> list[str]:
         return [text.decode() for text in self]
 
@@ -49,6 +67,18 @@ class Spans:
 
     def __getitem__(self, which: slice | Array) -> Spans:
         return Spans(self.data, self.starts[which], self.ends[which])
+
+    def __add__(self, other: Spans) -> Spans:
+        if not len(other):
+            return self
+        data = self.data if other.data is self.data else self.data + other.data
+        shift = len(data) - len(other.data)
+        starts = np.append(self.starts, other.starts + shift)
+        return Spans(data, starts, np.append(self.ends, other.ends + shift))
+
+
+# The parts of some texts, and their *bounds*: text `i` has the parts `bounds[i]:bounds[i + 1]`.
+Cut = tuple[Spans, Array]
 
 
 def with_room(array: Array, used: int, needed: int) -> Array:

@@ -1,10 +1,10 @@
-"""Cut text into lines, runs and words, without making a Python string of any of them."""
+"""Cut text into lines and runs, without making a Python string of any of them."""
 
 from typing import Any
 
 import numpy as np
 
-from sv_utils.spans import SPACE, Array, Spans
+from sv_utils.spans import Array, Cut, Spans
 from sv_utils.spans.intrinsics import bytes_between, helper, kernel, lowest_bit
 
 _BLANK, _NEWLINE, _APOSTROPHE = b" \n'"
@@ -18,25 +18,22 @@ def cut_lines(data: bytes, size: int) -> Spans:
     return Spans(data, starts, ends)
 
 
-def cut_runs(texts: Spans, classes: Array) -> tuple[Spans, Array]:
+def cut_runs(texts: Spans, is_space: Array) -> Cut:
     """Cut before each space that follows a visible character: `Hej,| du!|  Hej`.
 
     No word crosses such a cut, and finding them takes no Unicode tables in the common case.
-    Also returns, for each text, the number of runs up to its end.
     """
-    most = int(texts.lengths.sum()) // 2 + len(texts)
-    starts, ends = np.empty(most, np.int32), np.empty(most, np.int32)
-    totals = np.empty(len(texts), np.int32)
-    found = _cut_runs(texts.data, texts.starts, texts.ends, classes, starts, ends, totals)
-    return Spans(texts.data, starts[:found], ends[:found]), totals
+    starts, ends = np.empty((2, texts.size // 2 + len(texts)), np.int32)
+    bounds = np.zeros(len(texts) + 1, np.int32)
+    found = _cut_runs(*texts.arrays, is_space, starts, ends, bounds)
+    return Spans(texts.data, starts[:found], ends[:found]), bounds
 
 
-def cut_words(texts: Spans, classes: Array) -> tuple[Spans, Array]:
-    """Cut as GPT-2's pattern does: `Hej|,| du|!| | Hej`. Also returns the text of each word."""
-    most = int(texts.lengths.sum())
-    starts, ends, owners = (np.empty(most, np.int32) for _ in range(3))
-    found = _cut_words(texts.data, texts.starts, texts.ends, classes, starts, ends, owners)
-    return Spans(texts.data, starts[:found], ends[:found]), owners[:found]
+def holds_any(texts: Spans, is_wanted: Array) -> Array:
+    """For each text, whether it holds one of these code points. None of them may be ASCII."""
+    found = np.zeros(len(texts), bool)
+    _holds_any(*texts.arrays, is_wanted, found)
+    return found
 
 
 @helper
@@ -55,13 +52,13 @@ def read_character(data: bytes, at: int) -> tuple[int, int]:
 
 
 @helper
-def _follows_whitespace(data: bytes, at: int, classes: Array) -> bool:
+def _follows_whitespace(data: bytes, at: int, is_space: Array) -> bool:
     at -= 1
     if _BLANK < data[at] < 0x80:
         return False
     while data[at] & 0xC0 == 0x80:  # back to the first byte of the character
         at -= 1
-    return classes[read_character(data, at)[0]] == SPACE
+    return is_space[read_character(data, at)[0]]
 
 
 @kernel
@@ -69,10 +66,10 @@ def _cut_runs(
     data: bytes,
     text_starts: Array,
     text_ends: Array,
-    classes: Array,
+    is_space: Array,
     starts: Array,
     ends: Array,
-    totals: Array,
+    bounds: Array,
 ) -> int:
     found = 0
     for text in range(len(text_starts)):
@@ -85,61 +82,21 @@ def _cut_runs(
             while spaces:
                 at = window + lowest_bit(spaces)
                 spaces ^= 1 << (at - window)
-                if not _follows_whitespace(data, at, classes):
+                if not _follows_whitespace(data, at, is_space):
                     ends[found] = at
                     found += 1
                     starts[found] = at
         ends[found] = end
         found += 1
-        totals[text] = found
+        bounds[text + 1] = found
     return found
-
-
-_ONE_LETTER_ENDINGS = tuple(b"stmd")
-_TWO_LETTER_ENDINGS = tuple(int.from_bytes(ending) for ending in (b"re", b"ve", b"ll"))
-
-
-@helper
-def _word_end(data: bytes, start: int, end: int, classes: Array) -> int:
-    if data[start] == _APOSTROPHE:
-        one, two = data[start + 1], data[start + 1] * 256 + data[start + 2]
-        for ending in _ONE_LETTER_ENDINGS:
-            if one == ending and start + 2 <= end:
-                return start + 2
-        for ending in _TWO_LETTER_ENDINGS:
-            if two == ending and start + 3 <= end:
-                return start + 3
-    # One space may lead a word, so the character after it decides what kind of word this is.
-    at = start + 1 if data[start] == _BLANK and start + 1 < end else start
-    kind = classes[read_character(data, at)[0]]
-    last = start
-    while at < end:
-        code, size = read_character(data, at)
-        if classes[code] != kind:
-            # Whitespace leaves its last character to lead the next word.
-            return last if kind == SPACE and last > start else at
-        last = at
-        at += size
-    return end
 
 
 @kernel
-def _cut_words(
-    data: bytes,
-    text_starts: Array,
-    text_ends: Array,
-    classes: Array,
-    starts: Array,
-    ends: Array,
-    owners: Array,
-) -> int:
-    found = 0
-    for text in range(len(text_starts)):
-        at = np.int64(text_starts[text])
-        while at < text_ends[text]:
-            starts[found] = at
-            at = _word_end(data, at, text_ends[text], classes)
-            ends[found] = at
-            owners[found] = text
-            found += 1
-    return found
+def _holds_any(data: bytes, starts: Array, ends: Array, is_wanted: Array, found: Array) -> None:
+    for text in range(len(starts)):
+        at = starts[text] + lowest_bit(bytes_between(data, starts[text], 0x80, 0xFF))
+        while at < ends[text] and not found[text]:
+            code, size = read_character(data, at)
+            found[text] = is_wanted[code]
+            at += size

@@ -14,8 +14,10 @@ from sv_utils.spans.intrinsics import eight_bytes, helper, kernel, prefetch
 MAX_STORED_BYTES = 2**30  # positions are 32-bit, here and in the merge loop
 
 _ENTRY = np.dtype(
-    [("head", "i8"), ("neck", "i8"), ("count", "i8"), ("start", "i4"), ("length", "i4")]
+    [("first", "i8"), ("second", "i8"), ("count", "i8"), ("start", "i4"), ("length", "i4")]
 )
+Table = tuple[Array, Array, Array]  # slots, entries and store
+
 _EMPTY = -1
 _AHEAD = 16  # how many spans ahead to start fetching memory
 _FIRST_BYTES = np.array([2 ** (8 * n) - 1 for n in range(9)], np.uint64).view(np.int64)
@@ -40,16 +42,19 @@ class SpanTable:
         self._size = self.stored_bytes = 0
 
     @property
+    def arrays(self) -> Table:
+        """For `find`."""
+        return self._slots, self._entries, self._store
+
+    @property
     def counts(self) -> Array:
         return self._entries["count"][: self._size].copy()
 
-    def texts(self, first: int = 0) -> Spans:
-        """The distinct texts from entry `first` on, with a newline after each."""
-        entries = self._entries[first : self._size]
-        offset = int(entries["start"][0]) if len(entries) else self.stored_bytes
-        starts = entries["start"] - offset
-        data = b"".join([self._store[offset : self.stored_bytes].data, PADDING])
-        return Spans(data, starts, starts + entries["length"])
+    def texts(self) -> Spans:
+        """The distinct texts, with a newline after each."""
+        entries = self._entries[: self._size]
+        data = b"".join([self._store[: self.stored_bytes].data, PADDING])
+        return Spans(data, entries["start"].copy(), entries["start"] + entries["length"])
 
     def add(self, spans: Spans, counts: Array = _EACH_ONCE) -> Array:
         """Count each span, once or `counts` times, and return its entry number."""
@@ -92,16 +97,20 @@ def _mix(state: int, chunk: int) -> int:
     return state ^ ((state >> 32) & 0xFFFFFFFF)
 
 
+@helper
+def _hash(data: bytes, start: int, end: int) -> int:
+    state = _mix(_mix(end - start, _chunk(data, start, end)), _chunk(data, start + 8, end))
+    at = start + 16
+    while at < end:
+        state = _mix(state, _chunk(data, at, end))
+        at += 8
+    return (state * 0x2545F4914F6CDD1D) >> 32
+
+
 @kernel
 def _hash_all(data: bytes, starts: Array, ends: Array, hashes: Array) -> None:
     for span in range(len(starts)):
-        start, end = np.int64(starts[span]), np.int64(ends[span])
-        state = _mix(_mix(end - start, _chunk(data, start, end)), _chunk(data, start + 8, end))
-        at = start + 16
-        while at < end:
-            state = _mix(state, _chunk(data, at, end))
-            at += 8
-        hashes[span] = (state * 0x2545F4914F6CDD1D) >> 32
+        hashes[span] = _hash(data, np.int64(starts[span]), np.int64(ends[span]))
 
 
 @helper
@@ -113,6 +122,27 @@ def _same_tail(data: bytes, start: int, store: Array, stored: int, length: int) 
             return False
         offset += 8
     return True
+
+
+@helper
+def _slot(table: Table, data: bytes, start: int, end: int, hash: int) -> int:
+    """The slot that holds the text's entry number, or else the empty one where that would go."""
+    slots, entries, store = table
+    first, second = _chunk(data, start, end), _chunk(data, start + 8, end)
+    slot = hash & (len(slots) - 1)
+    while slots[slot] != _EMPTY:
+        entry = entries[slots[slot]]
+        alike = (entry.first == first) & (entry.second == second) & (entry.length == end - start)
+        if alike and _same_tail(data, start, store, entry.start, end - start):
+            break
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@helper
+def find(table: Table, data: bytes, start: int, end: int) -> int:
+    """The text's entry number, or -1."""
+    return table[0][_slot(table, data, start, end, _hash(data, start, end))]
 
 
 @kernel
@@ -136,26 +166,19 @@ def _add_all(
             prefetch(slots, numbers[span + 2 * _AHEAD] & mask)
             prefetch(entries, slots[numbers[span + _AHEAD] & mask])
         start, end = np.int64(starts[span]), np.int64(ends[span])
-        head, neck, length = _chunk(data, start, end), _chunk(data, start + 8, end), end - start
-        slot = numbers[span] & mask
-        while slots[slot] != _EMPTY:
-            entry = entries[slots[slot]]
-            alike = (entry.head == head) & (entry.neck == neck) & (entry.length == length)
-            if alike and _same_tail(data, start, store, entry.start, length):
-                break
-            slot = (slot + 1) & mask
-        else:
+        slot, length = _slot((slots, entries, store), data, start, end, numbers[span]), end - start
+        if slots[slot] == _EMPTY:
             if size == len(entries) or stored + length + 1 > len(store) - 64:
                 return span, size, stored
             entry = entries[size]
-            entry.head, entry.neck, entry.count = head, neck, 0
-            entry.start, entry.length = stored, length
+            entry.first, entry.second = _chunk(data, start, end), _chunk(data, start + 8, end)
+            entry.start, entry.length, entry.count = stored, length, 0
             for offset in range(length):
                 store[stored + offset] = data[start + offset]
             store[stored + length] = 10
             stored += length + 1  # type: ignore[assignment]
             slots[slot] = size
             size += 1
-        entry.count += counts[span] if len(counts) else 1
+        entries[slots[slot]].count += counts[span] if len(counts) else 1
         numbers[span] = slots[slot]
     return len(starts), size, stored

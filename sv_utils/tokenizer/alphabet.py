@@ -1,6 +1,11 @@
 """GPT-2's way of writing any byte as one visible character: a space is `Ġ`, and `å` is `Ã¥`."""
 
 import codecs
+from collections.abc import Sequence
+
+import numpy as np
+
+from sv_utils.spans import PADDING, Spans
 
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _INVISIBLE = [byte for byte in range(256) if byte not in _VISIBLE]
@@ -23,3 +28,13 @@ def from_symbols(symbols: str) -> bytes:
         return bytes([BYTE_OF_SYMBOL[symbol] for symbol in symbols])
     except KeyError:
         return symbols.encode()
+
+
+def spans_of_symbols(tokens: Sequence[str]) -> Spans:
+    """The bytes behind many entries. A character outside the alphabet gives 0xFF, like no text."""
+    byte_of = np.full(0x145, 0xFF, np.uint8)
+    byte_of[list(map(ord, _SYMBOLS))] = range(256)
+    codes = np.frombuffer("".join(tokens).encode("utf-32-le"), "<u4")
+    lengths = np.fromiter(map(len, tokens), np.int32, len(tokens))
+    ends = np.cumsum(lengths, dtype=np.int32)
+    return Spans(byte_of.take(codes, mode="clip").tobytes() + PADDING, ends - lengths, ends)

@@ -10,7 +10,7 @@ import numpy as np
 import tokenizers
 
 from sv_utils.errors import InputError
-from sv_utils.spans import Array
+from sv_utils.spans import Array, Spans
 from sv_utils.tokenizer.folder import added_token
 
 _IS_VERSION_1 = hasattr(tokenizers.Tokenizer, "compile")
@@ -37,6 +37,11 @@ class Encoder:
             self._options["encode_special_tokens"] = not allow_special
         else:
             engine.encode_special_tokens = not allow_special
+
+    def __call__(self, texts: Spans) -> tuple[Array, Array]:
+        """The ids of the texts end to end, and their `bounds`."""
+        ids, lengths = self.encode_each(texts.strings())
+        return ids, np.append(0, np.cumsum(lengths))
 
     def encode_batch(self, texts: Sequence[str], template: bool = False) -> list[Array]:
         """With `template`, also the tokens that the model wants around a text, like `[CLS]`."""

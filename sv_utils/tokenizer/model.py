@@ -1,18 +1,31 @@
 """A byte-level BPE tokenizer: a vocabulary, a list of merges and a split pattern."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from itertools import batched, pairwise
+from functools import cache, cached_property, partial
+from itertools import chain, pairwise, starmap
+from operator import concat, itemgetter
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
-from sv_utils.spans import Array
+from sv_utils.parallel import ordered_map, worker_count
+from sv_utils.spans import Array, Spans
+from sv_utils.spans.cache import Encode
 from sv_utils.tokenizer import patterns
-from sv_utils.tokenizer.alphabet import ALPHABET, BYTE_OF_SYMBOL, SYMBOL_OF_BYTE, from_symbols
-from sv_utils.tokenizer.encoder import Encoder, ManyEncoder
+from sv_utils.tokenizer.added import AddedTokens
+from sv_utils.tokenizer.alphabet import (
+    ALPHABET,
+    BYTE_OF_SYMBOL,
+    SYMBOL_OF_BYTE,
+    from_symbols,
+    spans_of_symbols,
+)
+from sv_utils.tokenizer.encoder import Encoder
+from sv_utils.tokenizer.encoding import encoder
 from sv_utils.tokenizer.folder import (
     END_OF_TEXT,
     LOOKS_SPECIAL,
@@ -23,13 +36,15 @@ from sv_utils.tokenizer.folder import (
     read_spec,
     read_two_files,
 )
+from sv_utils.tokenizer.merger import NO_RANK, Merger
 from sv_utils.tokenizer.patterns import Spec
 from sv_utils.tokenizer.saving import ID_MAP, staged_folder, write_files
 from sv_utils.tokenizer.settings import Settings
-from sv_utils.tokenizer.spec import from_spec, to_spec
-from sv_utils.tokenizer.splitter import Step, splitter
+from sv_utils.tokenizer.spec import from_spec, template_of, to_spec
+from sv_utils.tokenizer.splitter import Splitter
 
-_CHECKED_AT_ONCE = 4096
+_WORTH_A_CACHE = 2**19  # characters
+_FLAGS = ("lstrip", "rstrip", "single_word")  # of an added token
 
 
 @dataclass(eq=False, repr=False)
@@ -76,16 +91,20 @@ class Tokenizer:
         """Text → ids. `<|endoftext|>` in the text is ordinary text, unless `allow_special`."""
         if not isinstance(text, str):
             raise InputError(f"encode takes one string, not {type(text).__name__}.")
-        return self.encode_many([text], allow_special)[0].tolist()
+        return self._encode([text], allow_special)[0].tolist()
 
     def encode_many(self, texts: Sequence[str], allow_special: bool = False) -> tuple[Array, Array]:
         """The ids of all the texts end to end, and how many belong to each. Fast for many texts."""
         if isinstance(texts, str):
             raise InputError("encode_many takes a list of texts. For one text, use encode.")
-        texts = list(texts)
-        for batch in batched(texts, _CHECKED_AT_ONCE, strict=False):
-            self._check_encodable("".join(batch))
-        return self._built(ManyEncoder, allow_special)(texts)
+        ids, bounds = self._encode(list(texts), allow_special)
+        return ids, np.diff(bounds).astype(int)
+
+    def block_encoder(self, allow_special: bool = False, cached: bool = True) -> Encode:
+        """A function for block after block of a corpus. Any thread may call it."""
+        if self._needs_library[allow_special]:
+            return partial(self._encode_with_library, self.encoder(allow_special))
+        return encoder(self.splitter, partial(self._merge, self.merger), allow_special, cached)
 
     def decode(self, ids: Iterable[int]) -> str:
         """Ids → text, skipping none. Ids that stop inside a character leave U+FFFD there."""
@@ -99,7 +118,8 @@ class Tokenizer:
 
     def words(self, text: str) -> list[str]:
         """The text as the split pattern cuts it. No token crosses from one word to the next."""
-        return self._splitter(text)
+        words = self.splitter.split(_as_spans([text]))
+        return [word.decode(errors="surrogateescape") for word in words]
 
     def parts(self, id: int) -> tuple[int, int] | None:
         """The two tokens that the encoder joins to make this one, if merges make it."""
@@ -129,17 +149,11 @@ class Tokenizer:
         )
 
     def unreachable(self) -> list[int]:
-        """Ids that encoding never gives, because merging the token's own bytes ends elsewhere.
-
-        Tokens that hold part of a character are checked too, so this merges in the alphabet.
-        """
-        ids = [id for id, token in enumerate(self.vocab) if token not in self.added_tokens]
-        results = (
-            self.without_splitting(takes_symbols=True)
-            .encoder()
-            .encode_batch([self.vocab[id] for id in ids])
-        )
-        return [id for id, result in zip(ids, results, strict=True) if result.tolist() != [id]]
+        """Ids that encoding never gives, because merging the token's own bytes ends elsewhere."""
+        ids, bounds = self.merger(self.token_spans)
+        is_lost = (np.diff(bounds) != 1) | (ids[bounds[:-1]] != np.arange(len(self)))
+        is_lost[list(self.added_tokens.values())] = False
+        return np.flatnonzero(is_lost).tolist()
 
     def without_splitting(self, takes_symbols: bool = False) -> Tokenizer:
         """The same merges for words that are already cut out, as text or written as `Ġp`."""
@@ -153,39 +167,45 @@ class Tokenizer:
 
     def template(self) -> tuple[list[int], list[int]]:
         """The ids that a pretrained model wants before and after a text. Ours want none."""
-        if all(step["type"] == "ByteLevel" for step in patterns.flatten(self.post_processor)):
-            return [], []
-        bare, whole = (
-            self.encode("a"),
-            self.encoder().encode_batch(["a"], template=True)[0].tolist(),
-        )
-        start = whole.index(bare[0])
-        return whole[:start], whole[start + len(bare) :]
+        return template_of(self.post_processor)
 
-    def count_special_strings(self, data: bytes) -> int:
-        strings = [token.encode() for token in self.special_tokens]
-        # Looking for a single byte is far quicker, and most blocks lack `<` or `|`.
-        absent = {byte for byte in set(b"".join(strings)) if byte not in data}
-        return sum(data.count(string) for string in strings if absent.isdisjoint(string))
+    def count_special_strings(self, texts: Spans) -> int:
+        return len(self._added_tokens.find(texts, special=True, ordinary=False))
 
     def matched_whole(self, allow_special: bool) -> list[Spec]:
         """The added tokens that the encoder looks for before it splits."""
         return [token for token in self.added if allow_special or not token["special"]]
-
-    def cuts_at_spaces(self, allow_special: bool) -> bool:
-        """Whether the runs of `spans.cut.cut_runs` can be encoded one by one."""
-        whole = self.matched_whole(allow_special)
-        if any(t["rstrip"] or t["single_word"] or " " in t["content"].lstrip(" ") for t in whole):
-            return False
-        composes_only = all(step["type"] == "NFC" for step in patterns.flatten(self.normalizer))
-        return composes_only and patterns.cuts_at_spaces(self.pre_tokenizer)
 
     def to_spec(self) -> Spec:
         """The contents of tokenizer.json, in the form that tokenizers 0.23 and 1.x both read."""
         return to_spec(self)
 
     def encoder(self, allow_special: bool = False) -> Encoder:
-        return self._built(Encoder, allow_special)
+        """The same tokenizer in the `tokenizers` library."""
+        return self._in_library(allow_special)
+
+    @cached_property
+    def splitter(self) -> Splitter:
+        return Splitter(self.pre_tokenizer, self.normalizer, self.added)
+
+    @cached_property
+    def merger(self) -> Merger:
+        """A byte that has no token gets the id that `with_all_bytes` would give it."""
+        spare = {byte: id for id, byte in enumerate(self.missing_bytes, len(self))}
+        byte_ids = [self.ids.get(SYMBOL_OF_BYTE[byte], spare.get(byte)) for byte in range(256)]
+        whole_words = self.token_spans if self.ignore_merges else None
+        return Merger(self.merge_ids, np.array(byte_ids, np.int32), whole_words)
+
+    @cached_property
+    def merge_ids(self) -> Array:
+        """For each merge, the ids of its left token, its right token and its result."""
+        sides = map(itemgetter(0), self.merges), map(itemgetter(1), self.merges)
+        tokens = chain(*sides, starmap(concat, self.merges))
+        return np.fromiter(map(self.ids.__getitem__, tokens), np.int32).reshape(3, -1).T.copy()
+
+    @cached_property
+    def token_spans(self) -> Spans:
+        return spans_of_symbols(self.vocab)
 
     @cached_property
     def ids(self) -> dict[str, int]:
@@ -222,6 +242,13 @@ class Tokenizer:
         return patterns.pattern_name(self.pre_tokenizer)
 
     @property
+    def cuts_at_spaces(self) -> bool:
+        """Whether the runs of a text can be encoded as if each were a text of its own."""
+        has_space = any(" " in token["content"] for token in self.matched_whole(False))
+        is_plain = not (has_space or self._needs_library[False])
+        return is_plain and self.splitter.by_runs and not self.splitter.adds_space
+
+    @property
     def fits_two_files(self) -> bool:
         """Whether vocab.json and merges.txt say all that there is to say."""
         extras = self.normalizer or self.ignore_merges or self.matched_whole(allow_special=False)
@@ -241,16 +268,51 @@ class Tokenizer:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    def _built(self, kind: type, allow_special: bool) -> Any:
-        """An encoder is slow to build, so each kind is built once."""
-        encoders = self.__dict__.setdefault("_encoders", {})
-        if (kind, allow_special) not in encoders:
-            encoders[kind, allow_special] = kind(self.to_spec(), allow_special)
-        return encoders[kind, allow_special]
+    def _encode(self, texts: list[str], allow_special: bool) -> tuple[Array, Array]:
+        if sum(map(len, texts)) < _WORTH_A_CACHE:
+            return self.block_encoder(allow_special, cached=False)(_as_spans(texts))
+        encode = self.block_encoder(allow_special)
+        blocks = np.flatnonzero(
+            np.diff(np.cumsum([*map(len, texts)]) // _WORTH_A_CACHE, prepend=-1)
+        )
+        parts = (_as_spans(texts[start:end]) for start, end in pairwise([*blocks, None]))
+        ids, bounds = zip(*ordered_map(encode, parts, worker_count(None)), strict=True)
+        return np.concatenate(ids), np.cumsum(np.concatenate([[0], *map(np.diff, bounds)]))
+
+    def _merge(self, merger: Merger, words: Spans) -> tuple[Array, Array]:
+        ids, bounds = merger(words)
+        if self.missing_bytes and (lost := ids.max(initial=0) - len(self)) >= 0:
+            raise InputError(
+                f"{self.name} has no token for the byte 0x{self.missing_bytes[lost]:02x} and would "
+                "drop it from the text. Training from it (--pretrained) adds the missing bytes."
+            )
+        return ids, bounds
+
+    def _encode_with_library(self, library: Encoder, texts: Spans) -> tuple[Array, Array]:
+        if lost := [bytes([byte]) for byte in self.missing_bytes if byte in b"".join(texts)]:
+            self._merge(self.merger, Spans.of(lost))
+        return library(texts)
 
     @cached_property
-    def _splitter(self) -> Step:
-        return splitter(self.pre_tokenizer, self.normalizer)
+    def _needs_library(self) -> dict[bool, bool]:
+        """With and without special tokens: whether our encoder lacks something that this needs."""
+        try:
+            is_covered = self.splitter.is_quick and len(self.merges) < NO_RANK
+        except InputError:
+            is_covered = False
+        return {
+            allow_special: not is_covered
+            or any(token[flag] for token in self.matched_whole(allow_special) for flag in _FLAGS)
+            for allow_special in (False, True)
+        }
+
+    @cached_property
+    def _added_tokens(self) -> AddedTokens:
+        return AddedTokens(self.added)
+
+    @cached_property
+    def _in_library(self) -> Callable[[bool], Encoder]:
+        return cache(partial(Encoder, self.to_spec()))
 
     @cached_property
     def _merges_making(self) -> dict[str, list[tuple[str, str]]]:
@@ -259,15 +321,11 @@ class Tokenizer:
             making.setdefault(left + right, []).append((left, right))
         return making
 
-    def _check_encodable(self, text: str) -> None:
-        try:
-            data = text.encode()
-        except UnicodeEncodeError as error:
-            raise InputError(
-                "The text holds half of a surrogate pair, which is no character."
-            ) from error
-        if lost := [byte for byte in self.missing_bytes if byte in data]:
-            raise InputError(
-                f"{self.name} has no token for the byte 0x{lost[0]:02x} and would drop it from "
-                "the text. Training from it (--pretrained) adds the bytes that it lacks."
-            )
+
+def _as_spans(texts: Sequence[str]) -> Spans:
+    try:
+        return Spans.of_strings(texts)
+    except UnicodeEncodeError as error:
+        raise InputError(
+            "The text holds half of a surrogate pair, which is no character."
+        ) from error

@@ -1,29 +1,20 @@
 """Split patterns: how text is cut into words before BPE, exactly as the encoder will cut it."""
 
-import json
-from functools import cache
-from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from sv_utils.spans import LETTER, NUMBER, SPACE, Array
+from sv_utils.spans import Array
+from sv_utils.tokenizer.characters import members
 
 Spec = dict[str, Any]  # a part of tokenizer.json
 
+JOINERS = "\u200c\u200d"  # they stand inside words in Persian, Sinhala and Malayalam
+
 _ENDINGS, _SPACES = "'s|'t|'re|'ve|'m|'ll|'d|", r"|\s+(?!\S)|\s+"
+_WITH_MARKS = rf"[\p{{L}}\p{{M}}{JOINERS}]"
 PATTERNS = {
     "gpt2": _ENDINGS + r" ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+" + _SPACES,
-    "marks": _ENDINGS + r" ?[\p{L}\p{M}]+| ?\p{N}+| ?[^\s\p{L}\p{M}\p{N}]+" + _SPACES,
+    "marks": _ENDINGS + rf" ?{_WITH_MARKS}+" + r"| ?\p{N}+| ?[^\s\p{L}\p{M}\p{N}]+" + _SPACES,
 }
-
-# Under these patterns no word crosses a space that follows a visible character.
-_LLAMA_3 = (
-    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}"
-    r"| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+" + _SPACES
-)
-_QWEN = _LLAMA_3.replace("{1,3}", "")
-_CUT_AT_SPACES = {*PATTERNS.values(), _LLAMA_3, _QWEN}
 
 BYTES_ONLY = {
     "type": "ByteLevel",
@@ -37,8 +28,11 @@ def pre_tokenizer(pattern: str) -> Spec:
     """The part of tokenizer.json that describes one of `PATTERNS`."""
     if pattern == "gpt2":
         return BYTES_ONLY | {"use_regex": True}
-    split = {"type": "Split", "pattern": {"Regex": PATTERNS[pattern]}, "behavior": "Isolated"}
-    return {"type": "Sequence", "pretokenizers": [split | {"invert": False}, BYTES_ONLY]}
+    return {"type": "Sequence", "pretokenizers": [split_step(PATTERNS[pattern]), BYTES_ONLY]}
+
+
+def split_step(regex: str) -> Spec:
+    return {"type": "Split", "pattern": {"Regex": regex}, "behavior": "Isolated", "invert": False}
 
 
 def flatten(spec: Spec | None) -> list[Spec]:
@@ -63,40 +57,11 @@ def regex_of(step: Spec) -> str | None:
 
 def pattern_name(spec: Spec | None) -> str | None:
     """Which of `PATTERNS` this pre-tokenizer is, if any."""
-    steps = _cutting_steps(spec)
-    if len(steps) != 1 or _adds_space(spec):
+    steps = [step for step in flatten(spec) if step["type"] != "ByteLevel" or regex_of(step)]
+    if len(steps) != 1 or any(step.get("add_prefix_space") for step in flatten(spec)):
         return None
     return next((name for name, text in PATTERNS.items() if text == regex_of(steps[0])), None)
 
 
-def cuts_at_spaces(spec: Spec | None) -> bool:
-    """Whether text may first be cut before each space that follows a visible character."""
-    patterns = [regex_of(step) for step in _cutting_steps(spec) if step["type"] != "Digits"]
-    return len(patterns) == 1 and patterns[0] in _CUT_AT_SPACES and not _adds_space(spec)
-
-
-def _cutting_steps(spec: Spec | None) -> list[Spec]:
-    """All steps but a byte-level one that only maps bytes."""
-    return [step for step in flatten(spec) if step["type"] != "ByteLevel" or regex_of(step)]
-
-
-def _adds_space(spec: Spec | None) -> bool:
-    return any(step.get("add_prefix_space") for step in flatten(spec))
-
-
-@cache
-def members(name: str) -> Array:
-    """For each code point, whether the encoder's Unicode tables put it in this class."""
-    edges = json.loads(Path(__file__).with_name("unicode_classes.json").read_bytes())[name]
-    lengths = np.diff([0, *edges, 0x110000])
-    return np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-
-
-@cache
-def character_classes(pattern: str = "gpt2") -> Array:
-    """The class of each code point under one of `PATTERNS`."""
-    classes = np.zeros(0x110000, np.uint8)
-    classes[members("L") | members("M") if pattern == "marks" else members("L")] = LETTER
-    classes[members("N")] = NUMBER
-    classes[members("space")] = SPACE
-    return classes
+def character_classes() -> Array:
+    return members("space")

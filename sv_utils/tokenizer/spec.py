@@ -91,3 +91,20 @@ def to_spec(tokenizer: Tokenizer) -> Spec:
             "merges": tokenizer.merges,
         },
     }
+
+
+def template_of(post_processor: Spec | None) -> tuple[list[int], list[int]]:
+    """The ids that it puts before and after a text."""
+    before, after = list[int](), list[int]()
+    for step in patterns.flatten(post_processor):
+        if "cls" in step:  # RoBERTa's and BERT's
+            before, after = [step["cls"][1], *before], [*after, step["sep"][1]]
+        elif step["type"] == "TemplateProcessing":
+            sides: list[list[int]] = [[]]
+            for part in step["single"]:
+                if "Sequence" in part:
+                    sides.append([])
+                else:
+                    sides[-1] += step["special_tokens"][part["SpecialToken"]["id"]]["ids"]
+            before, after = sides[0] + before, after + sides[-1]
+    return before, after

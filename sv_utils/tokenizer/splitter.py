@@ -1,107 +1,174 @@
-"""Cut text into words as any tokenizer.json says, since tokenizers 1.x cannot show its cuts.
+"""Cut text as a tokenizer.json says. Training and encoding both use this, in three stages:
 
-Training from a pretrained base needs this. Our own patterns have a quicker way, in spans/cut.py.
+    pieces   what lies between added tokens     Hej, du!  Hej
+    runs     what lies between spaces           Hej,| du!|  Hej
+    words    what the split pattern gives       Hej|,| du|!| | Hej
+
+Runs are quick to find and come back often, so the last stage sees few of them.
 """
 
+import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+
+import numpy as np
 
 from sv_utils.errors import InputError
-from sv_utils.tokenizer.alphabet import from_symbols, to_symbols
-from sv_utils.tokenizer.patterns import PATTERNS, Spec, flatten, members, regex_of
+from sv_utils.spans import Array, Cut, Spans
+from sv_utils.spans.cut import cut_runs, holds_any
+from sv_utils.tokenizer.added import NO_TOKEN, AddedTokens
+from sv_utils.tokenizer.alphabet import to_symbols
+from sv_utils.tokenizer.automaton import automaton
+from sv_utils.tokenizer.characters import members
+from sv_utils.tokenizer.patterns import Spec, flatten, regex_of
 
-Step = Callable[[str], list[str]]
-
-
-def splitter(pre_tokenizer: Spec | None, normalizer: Spec | None = None) -> Step:
-    """A plain function from text to words, for the split pattern of any byte-level tokenizer."""
-    steps, sees_symbols = [_step(spec) for spec in flatten(normalizer)], False
-    for spec in flatten(pre_tokenizer):
-        steps.append(partial(_on_symbols, _step(spec)) if sees_symbols else _step(spec))
-        sees_symbols |= spec["type"] == "ByteLevel"
-
-    def split(text: str) -> list[str]:
-        pieces = [text]
-        for step in steps:
-            pieces = [part for piece in pieces for part in step(piece) if part]
-        return pieces
-
-    return split
+Step = Callable[[Spans], Cut]
 
 
-def _on_symbols(step: Step, text: str) -> list[str]:
-    """A step after the byte-level one, as in Falcon, sees `Ã³` for `ó` and may cut it in two."""
-    pieces = step(to_symbols(text.encode(errors="surrogateescape")))
-    return [from_symbols(piece).decode(errors="surrogateescape") for piece in pieces]
+class Splitter:
+    def __init__(
+        self, pre_tokenizer: Spec | None, normalizer: Spec | None, added: Sequence[Spec] = ()
+    ) -> None:
+        steps, forms = flatten(pre_tokenizer), [step["type"] for step in flatten(normalizer)]
+        self._normalizers = [_normalizer(form) for form in forms]
+        self._added = [  # some are looked for before the text is normalised, and some after
+            AddedTokens([token for token in added if token["normalized"] == late])
+            for late in (False, True)
+        ]
+        self.adds_space = bool(steps and steps[0].get("add_prefix_space"))
+        self._steps: list[Step] = []
+        tables, sees_symbols = [], False
+        for number, step in enumerate(steps):
+            if number and step.get("add_prefix_space"):
+                self._steps.append(_with_space)
+                tables.append(None)
+            if pattern := _pattern_of(step):
+                table = None if sees_symbols else automaton(pattern)
+                find = table.cut if table else partial(_cut_with_regex, pattern, sees_symbols)
+                self._steps.append(partial(_cut, find, step))
+                tables.append(table if step.get("behavior", "Isolated") == "Isolated" else None)
+            sees_symbols |= step["type"] == "ByteLevel"
+        # Whether all is done by tables. If not, it is too slow to encode with.
+        self.is_quick = all(tables) and set(forms) <= {"NFC"}
+        self.by_runs = (
+            all(table and table.stops_at_spaces for table in tables)
+            and any(table and table.matches_spaces for table in tables)
+        )  # fmt: skip
+        if forms == ["NFC"] and not self._added[1].tokens:  # it changes nothing across a space
+            self._steps.insert(0, self._normalizers.pop())
+
+    def pieces(self, texts: Spans, allow_special: bool) -> tuple[Spans, Array, Array]:
+        """Also returns the id of the added token after each piece, or `NO_TOKEN`."""
+        bounds, following = np.arange(len(texts) + 1), np.full(len(texts), NO_TOKEN, np.int32)
+        for normalizers, added in zip(([], self._normalizers), self._added, strict=True):
+            for normalize in normalizers:
+                texts = normalize(texts)[0]
+            if len(found := added.find(texts, allow_special)):
+                texts, inner, ids = added.cut(texts, found)
+                ids[inner[1:] - 1] = following
+                bounds, following = inner[bounds], ids
+        return _with_space(texts)[0] if self.adds_space else texts, bounds, following
+
+    def runs(self, pieces: Spans) -> Cut:
+        return cut_runs(pieces, members("space")) if self.by_runs else _apply([], pieces)
+
+    def words(self, runs: Spans) -> Cut:
+        return _apply(self._steps, runs)
+
+    def split(self, texts: Spans) -> Spans:
+        """The words, if added tokens are taken for text."""
+        steps = [*self._normalizers, *[_with_space] * self.adds_space, *self._steps]
+        return _apply(steps, texts)[0]
 
 
-def _step(spec: Spec) -> Step:
-    import regex
+def _apply(steps: list[Step], texts: Spans) -> Cut:
+    bounds = np.arange(len(texts) + 1)
+    for step in steps:
+        texts, inner = step(texts)
+        bounds = inner[bounds]
+    return texts, bounds
 
-    match spec["type"]:
-        case "NFC" | "NFD" | "NFKC" | "NFKD" as form:
-            return lambda text: [unicodedata.normalize(form, text)]
-        case "Lowercase":  # letter by letter, as the encoder does: a final Σ becomes σ
-            return lambda text: ["".join(map(str.lower, text))]
+
+def _with_space(texts: Spans) -> Cut:
+    return _apply([], Spans.of([text and b" " + text.removeprefix(b" ") for text in texts]))
+
+
+def _normalizer(form: str) -> Step:
+    if form not in ("NFC", "NFD", "NFKC", "NFKD", "Lowercase"):
+        raise _cannot_follow(form)
+
+    def normal(text: str) -> str:
+        if form == "Lowercase":  # letter by letter, as `tokenizers` does: a final Σ becomes σ
+            return "".join(map(str.lower, text))
+        return unicodedata.normalize(form, text)  # type: ignore[arg-type]
+
+    def normalize(texts: Spans) -> Cut:
+        suspects = np.arange(len(texts))
+        if form == "NFC":
+            suspects = suspects[holds_any(texts, members("NFC may change"))]
+        changed = Spans.of_strings([normal(text) for text in texts[suspects].strings()])
+        return _apply([], texts.replacing(suspects, changed))
+
+    return normalize
+
+
+def _pattern_of(step: Spec) -> str | None:
+    match step["type"]:
         case "ByteLevel":
-            cut = _cutter(PATTERNS["gpt2"]) if regex_of(spec) else lambda text: [text]
-            if spec.get("add_prefix_space"):
-                return lambda text: cut(text if text.startswith(" ") else " " + text)
-            return cut
+            return regex_of(step)
         case "Digits":
-            return _cutter(r"\p{N}" if spec["individual_digits"] else r"\p{N}+")
+            return r"\p{N}" if step["individual_digits"] else r"\p{N}+"
         case "Punctuation":
-            return _cutter(r"[\p{P}!-/:-@\[-`{-~]", spec.get("behavior", "Isolated"))
+            return r"[\p{P}!-/:-@\[-`{-~]"
         case "Split":
-            source = spec["pattern"].get("Regex") or regex.escape(spec["pattern"]["String"])
-            return _cutter(source, spec["behavior"], spec.get("invert", False))
-    raise InputError(
-        f"This tokenizer has a {spec['type']} step, which training cannot follow. "
+            return step["pattern"].get("Regex") or re.escape(step["pattern"]["String"])
+    raise _cannot_follow(step["type"])
+
+
+def _cannot_follow(kind: str) -> InputError:
+    return InputError(
+        f"This tokenizer has a {kind} step, which training cannot follow. "
         "Choose a base such as gpt2, or train from scratch."
     )
 
 
-def _cutter(source: str, behavior: str = "Isolated", invert: bool = False) -> Step:
+def _cut(find: Callable[[Spans], tuple[Spans, Array, Array]], step: Spec, texts: Spans) -> Cut:
+    """Cut at the matches, and then drop or join them as the step's behaviour says."""
+    parts, bounds, is_match = find(texts)
+    if (behavior := step.get("behavior", "Isolated")) == "Isolated" or not len(parts):
+        return parts, bounds
+    this = is_match ^ step.get("invert", False)
+    before = np.roll(this, 1)
+    if behavior == "Removed":
+        return parts[~this], np.append(0, np.cumsum(~this))[bounds]
+    joins = {
+        "Contiguous": before == this,
+        "MergedWithPrevious": this & ~before,
+        "MergedWithNext": before & ~this,
+    }[behavior]
+    joins[bounds[bounds < len(parts)]] = False
+    joined = Spans(parts.data, parts.starts[~joins], parts.ends[np.roll(~joins, -1)])
+    return joined, np.append(0, np.cumsum(~joins))[bounds]
+
+
+def _cut_with_regex(pattern: str, sees_symbols: bool, texts: Spans) -> tuple[Spans, Array, Array]:
+    """`Automaton.cut` for any pattern. After the byte-level step, as in Falcon, `ó` is `Ã³`."""
     import regex
 
-    # Version 1 reads nested sets such as [^a[bc]] as the encoder does.
-    return partial(_cut, regex.compile(source, regex.V1), behavior, invert)
-
-
-# When does a piece join the one before it? It depends on which of the two are matches.
-_JOINS: dict[str, Callable[[bool, bool], bool]] = {
-    "Contiguous": lambda before, this: before == this,
-    "MergedWithPrevious": lambda before, this: this and not before,
-    "MergedWithNext": lambda before, this: before and not this,
-}
-
-
-def _cut(pattern: Any, behavior: str, invert: bool, text: str) -> list[str]:
-    masked = text if text.isascii() else text.translate(_MASK)
-    spans, done = [], 0
-    for match in pattern.finditer(masked):
-        start, end = match.span()
-        if start > done:
-            spans.append((done, start, invert))
-        spans.append((start, end, not invert))
-        done = end
-    if done < len(text):
-        spans.append((done, len(text), invert))
-    if behavior not in _JOINS:
-        return [text[a:b] for a, b, matched in spans if not (matched and behavior == "Removed")]
-    pairs = zip(spans, spans[1:], strict=False)
-    cuts = [this[0] for before, this in pairs if not _JOINS[behavior](before[2], this[2])]
-    return [text[a:b] for a, b in zip([0, *cuts], [*cuts, len(text)], strict=True)]
-
-
-class _Mask(dict[int, int]):
-    """`regex` knows newer letters than the encoder does, so it is shown U+FFFF in their place."""
-
-    def __missing__(self, code: int) -> int:
-        self[code] = 0xFFFF if members("unassigned")[code] else code
-        return self[code]
-
-
-_MASK = _Mask()
+    compiled = regex.compile(pattern, regex.V1)  # version 1 reads [^a[bc]] as `tokenizers` does
+    lengths, is_match, bounds = [], [], [0]
+    for data in texts:
+        text, done = to_symbols(data) if sees_symbols else data.decode(), 0
+        # `regex` knows newer letters than `tokenizers` does, so it is shown U+FFFF in their place.
+        masked = "".join("\uffff" if members("unassigned")[ord(c)] else c for c in text)
+        edges = [edge for found in compiled.finditer(masked) for edge in found.span()]
+        for number, edge in enumerate([*edges, len(text)]):
+            if part := text[done:edge]:
+                lengths.append(len(part if sees_symbols else part.encode()))
+                is_match.append(number % 2)
+            done = edge
+        bounds.append(len(lengths))
+    ends = np.cumsum(lengths, dtype=np.int32)
+    parts = Spans(Spans.of([b"".join(texts)]).data, ends - np.array(lengths, np.int32), ends)
+    return parts, np.array(bounds), np.array(is_match, bool)

@@ -1,0 +1,125 @@
+"""Remember the ids of short texts, so that a common run is encoded only once.
+
+A text has one place in the cache, given by its hash, and drives out whatever was there. So memory
+is fixed, and common texts soon come back. A place is 64 bytes, which the processor fetches at
+once: 31 of text and one for its length, then the number of ids, and up to 7 of them.
+"""
+
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from sv_utils.spans import Array, Spans
+from sv_utils.spans.intrinsics import eight_bytes, helper, kernel, prefetch
+
+Encode = Callable[[Spans], tuple[Array, Array]]  # texts → their ids end to end, and their `bounds`
+
+_PLACES = 2**18
+_MOST_BYTES, _MOST_IDS = 31, 7
+_COUNT = 8  # where the number of ids is, in steps of four bytes
+_AHEAD = 24  # how many texts ahead to start fetching memory
+_MISSING = -1
+_MASKS = (255 * np.tri(_MOST_BYTES + 2, 32, -1, np.uint8)).view(np.int64)  # by length
+
+
+class Cached(threading.local):
+    """`encode`, but given only the texts that are not remembered. Each thread has its own cache."""
+
+    def __init__(self, encode: Encode) -> None:
+        self._encode = encode
+        memory = np.zeros(8 * (_PLACES + 1), np.int64)
+        self._keys = memory[-memory.ctypes.data % 64 // 8 :][: 8 * _PLACES].reshape(_PLACES, 8)
+        self._values = self._keys.view(np.int32)
+
+    def __call__(self, texts: Spans) -> tuple[Array, Array]:
+        places, missing = np.empty((2, len(texts)), np.int32)
+        misses, known = _look_up(*texts.arrays, self._keys, self._values, places, missing)
+        new = texts[missing[:misses]]
+        new_ids, new_bounds = self._encode(new)
+        ids = np.empty(known + len(new_ids) + _MOST_IDS + 1, np.int32)
+        bounds = np.empty(len(texts) + 1, np.int32)
+        _copy(places, self._values, new_ids, new_bounds, ids, bounds)
+        _remember(*new.arrays, new_ids, new_bounds, self._keys, self._values)
+        return ids[: bounds[-1]], bounds
+
+
+@helper
+def _key(data: bytes, start: int, end: int) -> tuple[int, int, int, int]:
+    """The first 32 bytes, with zeros past the end. All that are too long get a length of 32."""
+    length = np.uint64(min(end - start, _MOST_BYTES + 1))
+    return (
+        eight_bytes(data, start) & _MASKS[length, 0],
+        eight_bytes(data, start + 8) & _MASKS[length, 1],
+        eight_bytes(data, start + 16) & _MASKS[length, 2],
+        eight_bytes(data, start + 24) & _MASKS[length, 3] | np.int64(length) << 56,
+    )
+
+
+@helper
+def _place(key: tuple[int, int, int, int]) -> int:
+    mixed = key[0] * 0x2545F4914F6CDD1D + key[1] * 0x1B03738712FAD5C9
+    mixed += key[2] * 0x5851F42D4C957F2D + key[3] * 0x369DEA0F31A53F85
+    return ((mixed ^ mixed >> 32) * 0x2545F4914F6CDD1D) >> 46 & (_PLACES - 1)
+
+
+@kernel
+def _look_up(
+    data: bytes,
+    starts: Array,
+    ends: Array,
+    keys: Array,
+    values: Array,
+    places: Array,
+    missing: Array,
+) -> tuple[int, int]:
+    """Fill `places` and `missing`. Returns how many are missing, and how many ids are known."""
+    misses = known = 0
+    for text in range(len(starts)):
+        places[text] = _place(_key(data, starts[text], ends[text]))
+    for text in range(len(starts)):
+        prefetch(keys, 8 * places[np.uint64(min(text + _AHEAD, len(starts) - 1))])
+        key, place = _key(data, starts[text], ends[text]), np.uint64(places[text])
+        difference = 0
+        for part in range(4):
+            difference |= key[part] ^ keys[place, part]
+        missing[np.uint64(misses)] = text
+        misses += difference != 0
+        known += values[place, _COUNT] * (difference == 0)
+        places[text] |= _MISSING * (difference != 0)
+    return misses, known
+
+
+@kernel
+def _copy(
+    places: Array, values: Array, new_ids: Array, new_bounds: Array, ids: Array, bounds: Array
+) -> None:
+    written = new = 0
+    for text in range(len(places)):
+        bounds[text] = written
+        if places[text] == _MISSING:
+            for at in range(new_bounds[new], new_bounds[new + 1]):
+                ids[np.uint64(written)] = new_ids[np.uint64(at)]
+                written += 1
+            new += 1
+        else:
+            place = np.uint64(places[text])
+            for at in range(_MOST_IDS):  # copying them all is quicker than counting
+                ids[np.uint64(written + at)] = values[place, _COUNT + 1 + at]
+            written += values[place, _COUNT]
+    bounds[len(places)] = written
+
+
+@kernel
+def _remember(
+    data: bytes, starts: Array, ends: Array, ids: Array, bounds: Array, keys: Array, values: Array
+) -> None:
+    for text in range(len(starts)):
+        count = bounds[text + 1] - bounds[text]
+        if 0 < ends[text] - starts[text] <= _MOST_BYTES and count <= _MOST_IDS:
+            key = _key(data, starts[text], ends[text])
+            place = _place(key)
+            keys[place, 0], keys[place, 1], keys[place, 2], keys[place, 3] = key
+            values[place, _COUNT] = count
+            for at in range(count):
+                values[place, _COUNT + 1 + at] = ids[bounds[text] + at]
