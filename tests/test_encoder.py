@@ -113,7 +113,7 @@ def test_a_vocabulary_of_ranks_gives_tiktokens_ids(name):
     splits = [(token[:at], token[at:]) for token in base.vocab[257:] for at in range(1, len(token))]
     merges = [(left, right) for left, right in splits if left in base.ids and right in base.ids]
     tokenizer = replace(base, merges=merges, ignore_merges=True)
-    ranks = {base.token_bytes(id): id for id in range(1, len(base))}
+    ranks = {base.token_bytes(id): id for id in range(len(base)) if id != 256}
     pattern = (PATTERNS | PUBLISHED)[name]
     theirs = tiktoken.Encoding("", pat_str=pattern, mergeable_ranks=ranks, special_tokens={})
     assert_same_ids(tokenizer, lambda texts: list(map(theirs.encode_ordinary, texts)))

@@ -11,7 +11,7 @@ from test_train import random_documents
 
 import sv_utils
 from sv_utils import IndexedDataset, InputError, Tokenizer, preprocess
-from sv_utils.megatron import encode, layout
+from sv_utils.megatron import layout
 
 
 def sequences(result):
@@ -53,7 +53,6 @@ def test_the_vocabulary_size_decides_the_dtype(size, dtype, small, tmp_path):
 @pytest.mark.parametrize("name", ["gpt2", *STEPS])
 def test_ids_equal_encoding_each_document_alone(name, tmp_path, monkeypatch):
     monkeypatch.setattr("sv_utils.corpus.source.BLOCK_BYTES", 500)
-    monkeypatch.setattr(encode, "_MOST_RUNS", 64)
     documents = [d for seed in range(15) for d in random_documents(seed)] + [
         "a\ufdd0b",
         "a  <|endoftext|> b",

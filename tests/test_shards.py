@@ -357,6 +357,30 @@ def test_a_worker_with_a_shorter_copy_of_the_input_loses_nothing(tmp_path, file,
         sv_utils.preprocess(file, tmp_path / "d", small, executor=Here(on_another_machine))
 
 
+def test_a_worker_may_have_a_copy_but_not_another_text_of_the_same_size(tmp_path, file, small):
+    (here := tmp_path / "here").mkdir()
+    (there := tmp_path / "there").mkdir()
+    text = file.read_bytes()
+    file = file.rename(here / file.name)
+
+    def on_another_machine(job):
+        here.rename(tmp_path / "away")
+        there.rename(here)
+        failure = job()
+        here.rename(there)
+        (tmp_path / "away").rename(here)
+        return failure
+
+    cluster = Cluster(Here(on_another_machine), 3)
+    (there / file.name).write_bytes(text.replace(b"e", b"a"))
+    with pytest.raises(InputError, match="copy of .* differs"):
+        sv_utils.preprocess(file, tmp_path / "spread" / "d", small, executor=cluster)
+    (there / file.name).write_bytes(text)
+    sv_utils.preprocess(file, tmp_path / "spread" / "d", small, executor=cluster)
+    sv_utils.preprocess(file, tmp_path / "local" / "d", small)
+    assert contents(tmp_path / "spread") == contents(tmp_path / "local")
+
+
 def test_only_a_copy_is_hashed_and_only_the_shard_of_it(file):
     shards, original = plan(sv_utils.read(file), 3), file.read_bytes()
     assert [shard.digests_of_copies() for shard in shards] == [[None]] * 3

@@ -17,7 +17,6 @@ from sv_utils.bpe import count, merge
 from sv_utils.course import LANGUAGES, text_in
 from sv_utils.spans import Spans
 from sv_utils.spans.table import SpanTable
-from sv_utils.tokenizer import patterns
 from sv_utils.tokenizer.characters import EDGES, members
 
 BITS = [

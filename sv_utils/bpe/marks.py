@@ -72,7 +72,8 @@ def widened(base: Tokenizer, scripts: list[Script]) -> Tokenizer:
     from fontTools.unicodedata import Scripts
 
     is_chosen = np.isin(Scripts.VALUES, [script.code for script in scripts])
-    letters = members("L") & np.repeat(is_chosen, np.diff(Scripts.RANGES, append=CODE_POINTS))
+    letters = np.repeat(is_chosen, np.diff(Scripts.RANGES, append=CODE_POINTS))
+    letters &= members("L") | members("M")
     edges = np.flatnonzero(np.diff(letters, prepend=False)).reshape(-1, 2).tolist()
     ranges = "".join(chr(a) if a + 1 == b else f"{chr(a)}-{chr(b - 1)}" for a, b in edges)
     marked = rf"[{ranges}][\p{{M}}{patterns.JOINERS}]+"

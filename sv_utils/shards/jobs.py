@@ -22,7 +22,7 @@ from uuid import uuid4
 
 from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Tally
-from sv_utils.errors import require_count
+from sv_utils.errors import InputError, require_count
 from sv_utils.files import StrPath, claimed
 from sv_utils.progress import progress_bar
 from sv_utils.shards import Cluster, JobFailed
@@ -75,6 +75,12 @@ class Jobs:
         corpus.tally = Tally()
         for (result, summary), shard in zip(results, shards, strict=True):
             shard.require_unchanged()
+            if file := shard.differing_copy(summary["digests"]):
+                self._forget_copies()
+                raise InputError(
+                    f"A worker's copy of {file} differs from the file here. "
+                    "Every machine must see the same file."
+                )
             known = len(corpus.tally.bad_examples)
             corpus.tally.add(Tally(**summary["tally"]))
             examples = corpus.tally.bad_examples
@@ -82,6 +88,12 @@ class Jobs:
                 examples[known:] = shard.with_line_numbers(new).split("\0")
             corpus.first_words = corpus.first_words or summary["first_words"]
             yield result, summary
+
+    def _forget_copies(self) -> None:
+        """Any result that was made from a copy may be wrong, so the next run must not reuse it."""
+        for result in self.folder.iterdir():
+            if any((summary_of(result) or {}).get("digests", [])):
+                shutil.rmtree(result, ignore_errors=True)
 
     def run(
         self, task: Task, items: Sequence[Any], kind: str, workers: int | None, progress: str | None
@@ -199,7 +211,7 @@ class _Queue:
 
 def _on_corpus(task: Task, shard: Shard, folder: Path, threads: int) -> Summary:
     corpus = shard.corpus()
-    summary = task(corpus, folder, threads)
+    summary = {"digests": shard.digests_of_copies()} | task(corpus, folder, threads)
     return summary | {"tally": asdict(corpus.tally), "first_words": corpus.first_words}
 
 
