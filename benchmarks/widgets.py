@@ -19,6 +19,8 @@ from sv_utils.views import merge_stepper, merge_tree, tokens
 from sv_utils.views.dataset import dataset_browser
 from sv_utils.views.display import Live
 from sv_utils.views.languages import language_browser
+from sv_utils.views.merge_stepper import MOST_CHARACTERS as STEPPER_CHARACTERS
+from sv_utils.views.merge_tree import MOST_CHARACTERS as TREE_CHARACTERS
 from sv_utils.views.picker import picker
 from sv_utils.views.playground import playground
 from sv_utils.views.sizes import size_slider, slider_stops
@@ -45,8 +47,8 @@ def time_on(text: Text, gpt2: sv_utils.Tokenizer, folder: Path) -> None:
         report(live, f"{size:,} new characters of {text.name}", control, filter(None, passages))
 
     typed(playground([tokenizer, gpt2]), "text", tokens.MOST_CHARACTERS)
-    typed(merge_tree.merge_tree(tokenizer), "word", merge_tree.MOST_CHARACTERS)
-    typed(merge_stepper.merge_stepper(text.sample), "text", merge_stepper.MOST_CHARACTERS)
+    typed(merge_tree(tokenizer), "word", TREE_CHARACTERS)
+    typed(merge_stepper(text.sample), "text", STEPPER_CHARACTERS)
     queries = [whole[:1], whole[:3], "", "e", "#300"]
     report(vocabulary_browser(tokenizer, order="longest"), text.name, "query", queries)
     sizes = sweep(tokenizer, text.held_out, progress=False)

@@ -30,16 +30,26 @@ class Lab:
         self.page.evaluate("jupyterapp.shell.collapseLeft()")
         return self.page
 
-    def run_all(self, seconds=240):
+    def run_all(self, seconds=240, may_fail=False):
         self.page.evaluate("jupyterapp.commands.execute('notebook:clear-all-cell-outputs')")
         self.page.evaluate(
             "() => { window.ran = false;"
-            " jupyterapp.commands.execute('notebook:run-all-cells').then(() => window.ran = true) }"
+            " jupyterapp.commands.execute('notebook:run-all-cells')"
+            ".finally(() => window.ran = true) }"
         )
         self.page.wait_for_function("window.ran", timeout=seconds * 1000)
-        errors = self.page.locator(".jp-OutputArea-output", has_text="Traceback")
-        assert errors.all_inner_texts() == []
+        errors = self.page.evaluate(
+            "jupyterapp.shell.currentWidget.model.toJSON().cells"
+            ".flatMap(cell => cell.outputs ?? [])"
+            ".filter(output => output.traceback).map(output => output.traceback.join('\\n'))"
+        )
+        assert may_fail or errors == []
         self.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        return errors
+
+    def restart(self):
+        self.page.evaluate("jupyterapp.commands.execute('docmanager:save')")
+        self.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
 
     def reset(self):
         """Stop the kernels, and forget the choice of text."""

@@ -16,9 +16,11 @@ ROOT = Path(__file__).parents[1]
 NOTEBOOKS = [ROOT / "Start_Here.ipynb", *sorted((ROOT / "labs").glob("*.ipynb"))]
 
 
-def execute(path, work):
+def execute(path, work, edit=None):
     """The notebook after a run whose choices and results are in the folder `work`."""
     notebook = nbformat.read(path, 4)
+    if edit:
+        notebook.cells = edit(notebook.cells)
     client = NotebookClient(
         notebook,
         record_timing=False,
@@ -33,8 +35,10 @@ def refresh(path):
     with tempfile.TemporaryDirectory() as work:
         notebook = execute(path, work)
     for cell in notebook.cells:
+        # A saved widget has no kernel behind it. Its picture shows, and needs no stand-in.
+        if cell.cell_type == "code":
+            cell.outputs = [o for o in cell.outputs if list(o.get("data", {})) != ["text/html"]]
         for output in cell.get("outputs", []):
-            # A saved widget has no kernel behind it. Without this entry its picture shows instead.
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
     notebook.metadata.language_info = {"name": "python"}
     path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")

@@ -46,15 +46,56 @@ def test_start_here_playground_and_picker(lab, swedish):
     assert playground.locator("script, mjx-container").count() == 0
 
     picker = lab.widget("Picker")
-    picker.get_by_role("combobox").select_option("Greek")
-    expect(picker).to_contain_text("Text: Greek")
-    picker.get_by_role("combobox").select_option("My own file")
-    (lab.folder / "mine.txt").write_text("\n".join(swedish), encoding="utf-8")
-    for name, answer in [("typo.txt", "There is no file"), ("mine.txt", "Text: your file")]:
+    picker.get_by_label("Text", exact=True).select_option("Hindi")
+    expect(picker).to_contain_text("✓ Text: Hindi")
+    picker.get_by_label("Text", exact=True).select_option("My own file")
+    rows = [f'{n};"<b>{each.replace('"', "")}"' for n, each in enumerate(["på sjön", *swedish])]
+    (lab.folder / "mine.csv").write_text("\n".join(["nr;body", *rows]), "cp1252", "ignore")
+    for name, answer in [("typo.txt", "There is no file"), ("mine.csv", "✗ mine.csv")]:
         picker.get_by_label("File or folder").fill(name)
         picker.get_by_label("File or folder").press("Enter")
         expect(picker).to_contain_text(answer)
-    assert json.loads((lab.folder / "my_work/choice.json").read_text())["file"] == "mine.txt"
+    picker.get_by_label("Encoding").select_option("ANSI, Cyrillic (cp1251)")
+    picker.get_by_label("Column or key").select_option("body")
+    expect(picker).to_contain_text("<b>pе sjцn")
+    expect(picker).not_to_contain_text("✓")
+    picker.get_by_label("Encoding").select_option("ANSI, Western European (cp1252)")
+    picker.get_by_label("Its language").select_option("Danish")
+    expect(picker).to_contain_text("<b>på sjön")
+    choice = lab.folder / "my_work/choice.json"
+    assert json.loads(choice.read_text())["language"] == "hi"
+    picker.get_by_role("button", name="Use this text").click()
+    expect(picker).to_contain_text("✓ Text: mine.csv")
+    saved = json.loads(choice.read_text())
+    assert saved["reading"] == {"encoding": "cp1252", "column": "body"}
+    assert saved["written_in"] == "dan"
+
+    # After a restart the picker's last picture stands in for it, before and after a reload.
+    still = lab.page.locator("div.sv-hidden", has_text="✓ Text: mine.csv")
+    expect(still).to_be_hidden()
+    lab.restart()
+    expect(still).to_be_visible()
+    lab.open("Start_Here.ipynb")
+    expect(still).to_be_visible()
+    expect(lab.page.get_by_text("model not found").first).to_be_hidden()
+
+
+def test_mistakes_are_brief_and_finished_bars_leave_nothing(lab):
+    bar = "from sv_utils.progress import progress_bar\n"
+    bar += "with progress_bar('Reading', 2, 'B') as bar:\n    time.sleep(0.5); bar.update()"
+    cells = ["import time, sv_utils, sv_utils.course", bar, "sv_utils.train('old.txt')"]
+    (lab.folder / "old.txt").write_text("Hej\nVi ses på lördag", encoding="cp1252")
+    notebook = nbformat.read(lab.folder / "Start_Here.ipynb", 4)
+    notebook.cells = [nbformat.v4.new_code_cell(source) for source in cells]
+    nbformat.write(notebook, lab.folder / "mistake.ipynb")
+    page = lab.open("mistake.ipynb")
+    [error] = lab.run_all(may_fail=True)
+    assert "encoding=" in error and "--" not in error and len(error.strip().splitlines()) == 2
+    lab.restart()
+    lab.open("mistake.ipynb")
+    dead = page.get_by_text("model not found")
+    expect(dead).to_have_count(1)
+    expect(dead).to_be_hidden()
 
 
 def test_the_language_browser_answers(lab):
@@ -143,6 +184,13 @@ def test_the_slider_splits_the_text_anew(lab):
     assert slider.locator("img").get_attribute("src") != picture
     assert slider.locator("img").evaluate("image => image.decode().then(() => image.naturalWidth)")
 
+    form = lab.widget("Decision")
+    form.get_by_label("Entries").select_option("4,000")
+    form.get_by_label("Start from").select_option("GPT-2's tokenizer")
+    expect(form).to_contain_text("Lab 07 will use: 4,000 entries, split pattern gpt2, from gpt2.")
+    state = json.loads((lab.folder / "my_work/swedish/project.json").read_text())
+    assert state["decided"] == [4000, "gpt2", "gpt2"]
+
 
 def test_preprocess_lab_dataset_browser(lab):
     lab.open("labs/07_preprocess_to_mmap.ipynb")
@@ -158,6 +206,11 @@ def test_preprocess_lab_dataset_browser(lab):
     timing.locator(".cm-content").press("Control+Enter")
     expect(timing.locator(".jp-InputPrompt")).not_to_have_text(first_run)
     expect(timing.locator(".jp-OutputArea")).to_contain_text("Open and read all the ids")
+
+    with lab.page.expect_download() as download:
+        lab.page.get_by_role("link", name="Download swedish").click()
+    [archive] = lab.folder.glob("my_work/swedish/megatron-*/*.zip")
+    assert download.value.path().read_bytes() == archive.read_bytes()
 
 
 def test_the_playground_and_the_windows_follow_their_controls(oracle, lab):

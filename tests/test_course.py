@@ -1,17 +1,17 @@
-"""The learner's choices, the links between pages, and the core labs on other text."""
+"""The learner's choices, their project, and the links between pages."""
 
+import inspect
 import json
-import os
 import re
-from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import pytest
-from refresh import NOTEBOOKS, ROOT, execute
+from refresh import NOTEBOOKS, ROOT
 
-from sv_utils import InputError, course
+import sv_utils
+from sv_utils import InputError, course, views
 from sv_utils.course import texts
 
-CORE = [path for path in NOTEBOOKS if path.name[:2] <= "07" or path == NOTEBOOKS[0]]
 PAGES = [*NOTEBOOKS, *sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("d[oa]*/*.md"))]
 
 
@@ -92,37 +92,100 @@ def test_a_damaged_choice_says_what_to_do(work, content):
         course.my_text()
 
 
-def test_an_own_file_is_found_from_labs_and_cut_to_size(work, swedish, tmp_path, monkeypatch):
+def test_an_own_file_is_found_from_labs(work, swedish, tmp_path, monkeypatch):
     (tmp_path / "labs").mkdir()
     (tmp_path / "Start_Here.ipynb").touch()
-    (tmp_path / "min bok.txt").write_text(" ".join(swedish), encoding="utf-16")
-    monkeypatch.setattr(texts, "MOST_BYTES", 200_000)
+    (tmp_path / "min bok.txt").write_text("\n".join(swedish), encoding="utf-16")
     monkeypatch.chdir(tmp_path)
-    course.choose(file="min bok.txt", encoding="utf-16")
+    course.choose("da", file="min bok.txt", encoding="utf-16")
     monkeypatch.chdir(tmp_path / "labs")
     text = course.my_text()
-    assert not text.is_whole and text.held_out and 38 < len(text.train + text.held_out) < 44
+    assert text.is_whole and text.language == "dan" and set(text.held_out) < set(swedish)
     monkeypatch.delenv("SV_UTILS_WORK")
     assert course.work_folder() == tmp_path / "my_work"
 
 
+def test_a_large_text_is_sampled_from_all_over_and_stays_whole(
+    work, swedish, tmp_path, monkeypatch
+):
+    documents = [f"{number} {each}" for number, each in enumerate(swedish)]
+    (tmp_path / "large.txt").write_text("\n".join(documents), encoding="utf-8")
+    monkeypatch.setattr(texts, "MOST_BYTES", 100_000)
+    text, project = course.choose(file=tmp_path / "large.txt"), course.my_project()
+    assert not text.is_whole and "a sample" in repr(text)
+    assert len("".join(text.train).encode()) == pytest.approx(100_000, rel=0.03)
+    assert {10 * documents.index(each) // len(documents) for each in text.train} == set(range(10))
+
+    expected = sv_utils.prepare(tmp_path / "large.txt", tmp_path / "expected")
+    assert project.corpus["train"].read_bytes() == expected.train.read_bytes()
+    held_out = "".join(sv_utils.read(expected.held_out))
+    assert all(passage in held_out for passage in text.held_out)
+    assert project.build().tokenizer.training.tally.bytes == expected.kept["train.jsonl"].bytes
+
+
+def test_a_sample_of_a_few_long_documents_has_parts_of_each():
+    documents = [f"{letter}{letter} " * 50_000 for letter in "abc"]
+    sample = course.sample_of(documents, 20_000)
+    assert {passage.strip()[0] for passage in sample} == set("abc")
+    assert len("".join(sample)) == pytest.approx(20_000, rel=0.03)
+    assert course.sample_of(documents, 10**6) == documents and course.sample_of(documents, 0) == []
+
+
+def test_every_lab_holds_out_the_same_documents(work):
+    assert course.my_text().held_out == course.text_in("sv").held_out
+
+
+def test_a_new_text_under_an_old_name_gets_its_own_folder(work, swedish, tmp_path):
+    file = tmp_path / "my_text.txt"
+    file.write_text("\n".join(swedish[:100]), encoding="utf-8")
+    course.choose(file=file)
+    course.my_project().decide(course.Recipe(500))
+    file.write_text("\n".join(swedish[100:200]), encoding="utf-8")
+    assert course.my_project().decided() is None
+    assert set(course.my_text().train) < set(swedish[100:200])
+    file.write_text("\n".join(swedish[:100]), encoding="utf-8")
+    assert course.my_project().decided() == course.Recipe(500)
+
+
+def test_cleaning_that_leaves_too_little_is_undone(work, swedish, tmp_path):
+    (tmp_path / "own.txt").write_text("\n".join(swedish[:100]), encoding="utf-8")
+    before = course.choose(file=tmp_path / "own.txt")
+    with pytest.raises(InputError, match="too little text"):
+        course.my_project().clean(min_characters=max(map(len, swedish[:100])))
+    assert course.my_text().train == before.train
+
+
+def test_skipping_cannot_hide_a_wrong_encoding(work, swedish, tmp_path):
+    (tmp_path / "old.txt").write_text("\n".join(swedish), encoding="cp1252", errors="ignore")
+    with pytest.raises(InputError, match="encoding"):
+        course.choose(file=tmp_path / "old.txt", skip_bad=True)
+    assert not list(work.iterdir())
+
+
+@pytest.mark.parametrize("language", ["da", "dan", "Danish"])
+def test_a_language_is_named_in_any_usual_way(language):
+    assert texts.udhr_code(language) == "dan"
+
+
+def test_flags_become_arguments_and_the_learners_text_stays():
+    message = "after 'a --b': use --encoding utf-16, --column 2, --column or --skip-bad."
+    expected = """after 'a --b': use encoding="utf-16", column=2, column= or skip_bad=True."""
+    assert course.explained(InputError(message)) == expected
+
+
+@pytest.mark.parametrize("package", [course, views])
+def test_every_export_is_there_and_none_is_a_module(package):
+    import_module("sv_utils.views.picker")
+    for name in set(package.__all__) - {"surprise_meter"}:  # that one needs torch
+        assert not inspect.ismodule(getattr(package, name))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_notebooks_import_only_public_names(path):
+    public = r"course|views|further(\.\w+)?|sweep|shards|bpe\.embeddings|corpus\.sentences"
+    modules = re.findall(r"from sv_utils\.([\w.]+) import", path.read_text(encoding="utf-8"))
+    assert modules and all(re.fullmatch(public, module) for module in modules)
+
+
 def test_the_tests_have_a_work_folder_of_their_own():
     assert not course.work_folder().is_relative_to(ROOT)
-
-
-@pytest.mark.skipif("SV_UTILS_ORACLES" in os.environ, reason="runs in the first environment")
-@pytest.mark.parametrize("choice", ["ja", "own file"])
-def test_the_core_runs_on_other_text(choice, work, tmp_path):
-    if choice == "own file":
-        lines = ["<b>$1 & $2</b> " + article for article in course.udhr()["arb"]["articles"]]
-        (tmp_path / "own.txt").write_text("\r\n".join(lines), encoding="utf-8-sig")
-        expected = course.choose(file=tmp_path / "own.txt").name
-    else:
-        expected = course.choose(choice).name
-    with ThreadPoolExecutor(2) as pool:
-        notebooks = list(pool.map(lambda path: execute(path, work), CORE))
-    outputs = [
-        json.dumps([cell.get("outputs") for cell in notebook.cells]) for notebook in notebooks
-    ]
-    assert len(outputs) == 8 and f"Text: {expected}" in outputs[0]
-    assert not any("Text: Swedish" in output for output in outputs)

@@ -3,6 +3,9 @@
 import re
 from html import unescape
 
+import pandas as pd
+import pytest
+
 import sv_utils
 from sv_utils import IndexedDataset, course
 from sv_utils.views.dataset import dataset_browser
@@ -35,7 +38,7 @@ def test_the_playground_follows_its_box_and_has_a_still_picture(gpt2, small):
     live = playground([gpt2, small], "hej")
     live.controls["text"].value = "Hello world"
     assert "id 995, bytes 20 77 6f 72 6c 64" in live.view.value
-    assert "Hello|·world" in live._repr_mimebundle_()["text/plain"]
+    assert "Hello|·world" in repr(live.picture)
 
 
 def test_the_vocabulary_is_searched_in_real_letters(small):
@@ -47,17 +50,47 @@ def test_the_vocabulary_is_searched_in_real_letters(small):
     assert "<|" not in vocabulary.show("<", "longest").html
 
 
-def test_the_picker_keeps_the_earlier_choice_until_the_file_reads(tmp_path, monkeypatch):
-    monkeypatch.setenv("SV_UTILS_WORK", str(tmp_path))
-    file = tmp_path / "old.txt"
-    file.write_text("\n".join(f"Vi ses på lördag {n}" for n in range(40)), encoding="cp1252")
+def own_file_picker(file, monkeypatch):
+    monkeypatch.setenv("SV_UTILS_WORK", str(file.parent / "work"))
     live = picker()
     live.controls["language"].value = "own"
     live.controls["file"].value = f'"{file}"'
-    assert "line 1" in repr(live.picture) and "keep your earlier choice" in repr(live.picture)
-    assert course.my_text().name == "Swedish"
+    return live
+
+
+def test_the_picker_shows_the_text_before_it_is_chosen(swedish, tmp_path, monkeypatch):
+    file = tmp_path / "old.txt"
+    lines = ["One", "Two", "Three", "Vi ses på lördag", *swedish[:60]]
+    file.write_text("\n".join(lines), encoding="cp1252", errors="ignore")
+    live = own_file_picker(file, monkeypatch)
+    assert "line 4" in repr(live.picture) and "keep your earlier choice" in repr(live.picture)
+    live.controls["encoding"].value = "cp1251"
+    assert "Vi ses pе lцrdag" in repr(live.picture) and "✓" not in repr(live.picture)
     live.controls["encoding"].value = "cp1252"
-    assert "✓ Text: your file" in repr(live.picture) and "lördag" in course.my_text().sample
+    assert "Vi ses på lördag" in repr(live.picture) and course.my_text().name == "Swedish"
+    live.button.click()
+    assert "✓ Text: old.txt" in repr(live.picture) and "✓ Text: old.txt" in repr(picker().picture)
+
+    live.controls["skip_bad"].value = True
+    live.controls["file"].value = "another.txt"
+    assert live.reading() == {}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.tsv", "a.jsonl", "a.json", "a.parquet", "bare.csv"])
+def test_the_picker_lists_the_columns(name, swedish, tmp_path, monkeypatch):
+    file, table = tmp_path / name, pd.DataFrame({"id": range(40), "brödtext": swedish[:40]})
+    if name == "a.parquet":
+        table.to_parquet(file)
+    elif "json" in name:
+        table.to_json(file, orient="records", lines=name == "a.jsonl")
+    else:
+        table.to_csv(file, sep=",\t"["tsv" in name], index=False, header=name != "bare.csv")
+    live = own_file_picker(file, monkeypatch)
+    assert "✗" in repr(live.picture)
+    live.controls["column"].value = "2" if name == "bare.csv" else "brödtext"
+    live.button.click()
+    text = course.my_text()
+    assert sorted(text.train + text.held_out) == sorted(swedish[:40])
 
 
 def test_the_dataset_browser_shows_the_chosen_document(small, tmp_path):

@@ -1,28 +1,29 @@
-"""What the notebooks share: the learner's choice of text, their folder, and exercise checks."""
+"""What the notebooks share: the learner's text and project, and the exercise checks."""
 
 import builtins
-import logging
-import sys
 
-from sv_utils.course.checking import check
-from sv_utils.course.choices import choose, my_text, work_folder
-from sv_utils.course.setup import check_setup, run_command
-from sv_utils.course.texts import LANGUAGES, Text, text_in, udhr
+from sv_utils.course.notebook import adapt_kernel
+from sv_utils.lazy import export_lazily
 
-__all__ = [
-    "LANGUAGES",
-    "Text",
-    "check",
-    "check_setup",
-    "choose",
-    "my_text",
-    "run_command",
-    "text_in",
-    "udhr",
-    "work_folder",
-]
+__all__ = export_lazily(
+    __name__,
+    {
+        ".archive": "pack",
+        ".checking": "check",
+        ".choices": "choose my_project my_text work_folder",
+        ".exercises.lab03": "encode_word",
+        ".exercises.lab07": "EMAIL",
+        ".notebook": "explained",
+        ".passages": "familiar_words labelled_passages unseen_words",
+        ".project": "Recipe",
+        ".setup": "check_setup run_command",
+        ".texts": "LANGUAGES Text sample_of text_in udhr",
+        ".whose_code": "yours_or_ours",
+        "..megatron.layout": "dtype_for",
+        "..tokenizer.alphabet": "ALPHABET BYTE_OF_SYMBOL SYMBOL_OF_BYTE from_symbols to_symbols",
+        "..tokenizer.folder": "added_token",
+    },
+)
 
-if hasattr(builtins, "__IPYTHON__"):  # on stderr a notice is red, and looks like an error
-    _notices = logging.StreamHandler(sys.stdout)
-    _notices.setFormatter(logging.Formatter("Note: %(message)s"))
-    logging.getLogger("sv_utils").addHandler(_notices)
+if hasattr(builtins, "__IPYTHON__"):
+    adapt_kernel()

@@ -1,11 +1,12 @@
 """What lab 09 tries its vectors on: familiar words, unseen words, and passages to classify."""
 
 import random
-import re
 from collections import Counter
 from collections.abc import Iterable
 from textwrap import wrap
 from typing import NamedTuple
+
+import regex
 
 import sv_utils
 from sv_utils.course.texts import LANGUAGES, Text, text_in
@@ -17,8 +18,9 @@ _FAMILIAR = {
     "de": "Frankreich Montag drei Euro",
     "el": "Γαλλία αύριο τρεις ευρώ",
     "ja": "ファイル クリック サーバ 色",
+    "hi": "रविवार तीन पुलिस क्लिक",
 }
-_WORD = re.compile(r"[^\W\d_]+")
+_WORD = regex.compile(r"[\p{L}\p{M}]+")
 _PASSAGE_CHARACTERS = 60
 _TO_TRAIN_ON, _TO_TEST_ON = 300, 150  # passages of each label
 
@@ -66,12 +68,11 @@ def labelled_passages(text: Text) -> Passages:
     by_source = bool(text.code) and len(text.files) > 1
     parts = {}
     if by_source:
-        held_out = set(text.held_out)
         for file in text.files:
-            documents = list(sv_utils.read(file))
+            documents = set(sv_utils.read(file))
             parts[file.name.split(".")[0]] = (
-                [document for document in documents if document not in held_out],
-                [document for document in documents if document in held_out],
+                [document for document in text.train if document in documents],
+                [document for document in text.held_out if document in documents],
             )
     else:
         parts = {each.name: (each.train, each.held_out) for each in map(text_in, LANGUAGES)}

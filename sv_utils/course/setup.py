@@ -8,8 +8,9 @@ from importlib import import_module
 
 import sv_utils
 from sv_utils.course.choices import work_folder
+from sv_utils.course.notebook import CommandError
 from sv_utils.errors import InputError, how_to_install
-from sv_utils.files import staged_file
+from sv_utils.files import StrPath, staged_file
 
 _LIBRARIES = ("tokenizers", "numba", "pandas", "matplotlib.pyplot", "ipywidgets")
 
@@ -34,18 +35,18 @@ def check_setup() -> None:
     print("✓ The trainer works.")
 
 
-def run_command(command: str) -> None:
-    """Run an `sv-utils` command in the work folder. Unlike `!command`, a failure stops the cell."""
+def run_command(command: str, folder: StrPath | None = None) -> None:
+    """Run `sv-utils` in `folder` or the work folder. Unlike with `!`, a failure stops the cell."""
     program, *arguments = shlex.split(command.replace("\\\n", " "))
     if program != "sv-utils":
         raise InputError("The command must begin with sv-utils.")
     result = subprocess.run(
         [sys.executable, "-m", "sv_utils", *arguments],
-        cwd=work_folder(),
+        cwd=folder or work_folder(),
         env=os.environ | {"PYTHONIOENCODING": "utf-8"},
         capture_output=True,
         encoding="utf-8",
     )
     if result.returncode:
-        raise InputError(result.stderr.strip())
+        raise CommandError(result.stderr.strip())
     print(result.stderr + result.stdout, end="")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
+from sv_utils.course.notebook import explained, stand_in
 from sv_utils.errors import InputError
 
 
@@ -31,6 +32,10 @@ def note(text: str) -> Picture:
     return Picture(f'<div style="white-space:pre-wrap;line-height:1.5">{escape(text)}</div>', text)
 
 
+def stacked(*pictures: Picture) -> Picture:
+    return Picture("".join(each.body for each in pictures), "\n".join(map(repr, pictures)))
+
+
 def html_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
     """Every cell is HTML already."""
     cell = '<{0} style="text-align:left;padding:0 .6em;line-height:1.6">{1}</{0}>'.format
@@ -42,7 +47,7 @@ def html_table(names: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
 class Live:
     """Controls above a picture that follows them: `draw` gets each control's value by its name.
 
-    A saved notebook has no kernel, so there the first picture stands in for the widget.
+    Where the widget has no kernel, as in a saved notebook, the picture stands in for it.
     """
 
     def __init__(self, title: str, draw: Callable[..., Picture], **controls: Any) -> None:
@@ -52,6 +57,7 @@ class Live:
         self.view = ipywidgets.HTML()
         self.widget = ipywidgets.VBox([*controls.values(), self.view])
         self.widget.add_class("sv-" + title.lower().replace(" ", "-"))
+        self._still: Any = None
         for control in controls.values():
             control.style.description_width = "8em"
             control.layout.width = control.layout.width or "min(95%, 46em)"
@@ -60,19 +66,22 @@ class Live:
 
     def redraw(self, _change: Any = None) -> None:
         try:
-            self.picture = self.draw(
-                **{name: control.value for name, control in self.controls.items()}
-            )
+            self.show(self.draw(**{name: each.value for name, each in self.controls.items()}))
         except (InputError, OSError) as error:  # raised in a callback, it would be seen nowhere
-            self.picture = note(f"✗ {error}")
-        self.view.value = self.picture.html
+            self.show(note(f"✗ {explained(error)}"))
 
-    def _repr_mimebundle_(self, **_: Any) -> dict[str, Any]:
-        caption = (
-            f"<p><i>{escape(self.title)}: run this cell to use it. Here is a still picture.</i></p>"
-        )
-        still = {
-            "text/html": caption + self.picture.html,
-            "text/plain": f"{self.title}\n{self.picture}",
-        }
-        return self.widget._repr_mimebundle_() | still
+    def show(self, picture: Picture) -> None:
+        self.picture, self.view.value = picture, picture.html
+        if self._still:
+            self._still.update(stand_in(self._still_html()), raw=True)
+
+    def _still_html(self) -> str:
+        caption = f"{escape(self.title)}: run this cell to use it. Here is a still picture."
+        return f"<p><i>{caption}</i></p>{self.picture.html}"
+
+    def _ipython_display_(self) -> None:
+        from IPython.display import display
+
+        still = {"text/html": self._still_html(), "text/plain": f"{self.title}\n{self.picture}"}
+        display(self.widget._repr_mimebundle_() | still, raw=True)
+        self._still = display(stand_in(self._still_html()), raw=True, display_id=True)

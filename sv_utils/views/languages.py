@@ -6,10 +6,10 @@ import ipywidgets
 import numpy as np
 import pandas as pd
 
-from sv_utils.course.texts import udhr
+from sv_utils.course.texts import udhr, udhr_code
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.views.charts import COLOURS, chart
-from sv_utils.views.display import Live, Picture, note
+from sv_utils.views.display import Live, Picture, note, stacked
 from sv_utils.views.tokens import show_tokens
 
 
@@ -35,8 +35,7 @@ def show_language(premiums: pd.Series, tokenizer: Tokenizer, code: str) -> Pictu
         f"{udhr()[code]['name']} (code {code}) is number {place} of {len(premiums)}: "
         f"{premiums[code]:.2f} tokens for each English token. Article 1:"
     )
-    split = show_tokens(udhr()[code]["articles"][0], tokenizer)
-    return Picture(heading.body + split.body, f"{heading}\n{split}")
+    return stacked(heading, show_tokens(udhr()[code]["articles"][0], tokenizer))
 
 
 def language_browser(premiums: pd.Series, tokenizer: Tokenizer, code: str) -> Live:
@@ -44,5 +43,5 @@ def language_browser(premiums: pd.Series, tokenizer: Tokenizer, code: str) -> Li
     return Live(
         "Language browser",
         lambda code: show_language(premiums, tokenizer, code),
-        code=ipywidgets.Dropdown(options=names, value=code, description="Language"),
+        code=ipywidgets.Dropdown(options=names, value=udhr_code(code), description="Language"),
     )
