@@ -1,7 +1,8 @@
 """Write a set of files whole or not at all."""
 
+import os
 import shutil
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
@@ -33,7 +34,7 @@ def staged(folder: StrPath, names: Sequence[str], inputs: Iterable[Path] = ()) -
             stack.callback(shutil.rmtree, scratch, ignore_errors=True)
             scratch.mkdir()
             yield scratch
-            _publish(scratch, folder, names)
+            _swap(scratch, folder, names)
     except BaseException:
         for path in created:
             with suppress(OSError):
@@ -54,14 +55,9 @@ def write_text(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8", newline="\n")
 
 
-def refuse_foreign(folder: Path, names: Iterable[str], ours: Container[str] = ()) -> None:
-    """We write files that the user never named. So of `names`, only `ours` may be there."""
-    for name in names:
-        if name not in ours and (folder / name).exists():
-            raise InputError(
-                f"{folder} holds a {name} that this command did not write. "
-                "Choose another output, or move that file away."
-            )
+def publish(source: Path, target: Path) -> None:
+    """Rename a finished file or folder. It is on disk first, in case the power fails."""
+    _move([(source, target)], new=[source])
 
 
 @contextmanager
@@ -100,17 +96,38 @@ def _check_targets(targets: list[Path], inputs: Iterable[Path]) -> None:
                 )
 
 
-def _publish(scratch: Path, folder: Path, names: Sequence[str]) -> None:
+def _flush(path: Path, contents: bool = True) -> None:
+    if not path.is_dir():
+        with path.open("rb+") as file:  # Windows flushes only what is open for writing
+            os.fsync(file.fileno())
+        return
+    for inner in path.iterdir() if contents else []:
+        _flush(inner)
+    with suppress(OSError), ExitStack() as stack:  # Windows cannot open a folder
+        stack.callback(os.close, descriptor := os.open(path, os.O_RDONLY))
+        os.fsync(descriptor)
+
+
+def _swap(scratch: Path, folder: Path, names: Sequence[str]) -> None:
     moves = [(folder / name, scratch / f"{name}.old") for name in reversed(names)]
     moves += [(scratch / name, folder / name) for name in names]
     moves = [(source, target) for source, target in moves if source.exists()]
     if len(names) == 1 and (scratch / names[0]).exists():
         moves = moves[-1:]  # one file can be swapped in a single step
+    _move(moves, new=[source for source, _ in moves if source.parent == scratch])
+
+
+def _move(moves: list[tuple[Path, Path]], new: list[Path]) -> None:
+    """All the renames or none."""
+    for path in new:
+        _flush(path)  # the slow part, so it comes before anything old leaves
     started = []
     try:
         for source, target in moves:
             started.append((source, target))
             source.replace(target)
+        for folder in {target.parent for _, target in moves}:
+            _flush(folder, contents=False)
     except BaseException:
         for source, target in reversed(started):
             if not source.exists() and len(moves) > 1:

@@ -71,7 +71,7 @@ def compare(
             totals = [counts.sum() for counts in other.id_counts]
             table.insert(4, "parity", list(map(_ratio, table["tokens"], totals, strict=True)))
             unknown = [c[t.unknown_ids].sum() for t, c in zip(opened, other.id_counts, strict=True)]
-            _warn_of_losses(table.assign(unknown=unknown, ignores=""), "reference")
+            _warn_of_losses(table.assign(unknown=unknown, tokens=totals, ignores=""), "reference")
         if scratch:
             # A spreadsheet would run a name such as =cmd|... as a formula.
             safe = table.rename(index=lambda name: re.sub(r"^(?=[=+\-@\s])", "'", name))
@@ -111,7 +111,8 @@ def _warn_of_losses(table: pd.DataFrame, text: str) -> None:
     for name, row in table.iterrows():
         losses = []
         if row["unknown"]:
-            losses.append(f"has no token for {row['unknown']:,} places in the {text}")
+            share = f"{100 * row['unknown'] / row['tokens']:.3g}% of its tokens"
+            losses.append(f"has no token for {row['unknown']:,} places in the {text} ({share})")
         if row["ignores"]:
             losses.append(f"ignores {row['ignores']}")
         if losses:

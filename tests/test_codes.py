@@ -123,13 +123,12 @@ def test_a_literal_end_marker_never_spells_a_symbol_twice():
 
 
 @pytest.mark.parametrize("text", ["\ufeffpå sjön\r\n", "pa\u030a sjo\u0308n\n"])
-def test_learning_cleans_the_text_and_applying_does_when_asked(text, tmp_path, applied, caplog):
+def test_learning_cleans_the_text_and_so_does_applying(text, tmp_path, applied):
     model = codes.learn(written(tmp_path / "in.txt", text), 4)
     assert model.pairs == codes.learn(["på sjön"], 4).pairs
     assert applied(model, text + "\n", normalize="nfc") == "på sjön\n\n"
-    assert "--normalize nfc" not in caplog.text
-    assert applied(model, text).replace("@@ ", "") == text
-    assert "--normalize nfc" in caplog.text
+    assert applied(model, text).replace("\r", "") == "på sjön\n"
+    assert applied(model, text, normalize="none").replace("@@ ", "") == text
 
 
 def test_applying_equals_subword_nmt_on_real_text(swedish, learned, theirs, applied, monkeypatch):

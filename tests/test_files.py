@@ -213,3 +213,55 @@ def test_prepare_does_not_delete_a_held_out_file_of_the_users(swedish, tmp_path)
     with pytest.raises(InputError, match="did not write"):
         sv_utils.prepare(swedish[:50], tmp_path, held_out=0)
     assert (tmp_path / "held_out.jsonl").read_text() == "mine"
+
+
+def test_every_file_is_on_disk_before_any_is_renamed(tmp_path, monkeypatch):
+    flushed, renamed, rename = set(), [], Path.replace
+
+    def watched(source, target):
+        renamed.append(source.stat().st_ino in flushed)
+        rename(source, target)
+
+    monkeypatch.setattr(os, "fsync", lambda file: flushed.add(os.fstat(file).st_ino))
+    monkeypatch.setattr(Path, "replace", watched)
+    write_dataset("hej", tmp_path)
+    assert renamed == [True, True]
+
+
+@pytest.mark.parametrize("name", ["model.safetensors", "pytorch_model-00001-of-00002.bin"])
+def test_saving_leaves_the_tokenizer_beside_a_models_weights(small, tmp_path, name):
+    small.save(tmp_path)
+    (tmp_path / name).write_text("weights")
+    small.save(tmp_path)
+    with pytest.raises(InputError, match=f"holds a {name}"):
+        small.truncated(300).save(tmp_path)
+    assert len(Tokenizer.load(tmp_path)) == len(small)
+
+
+def test_a_tokenizer_that_does_not_load_replaces_nothing(small, tmp_path):
+    small.save(tmp_path)
+    old = contents(tmp_path)
+    with pytest.raises(InputError, match="would not load"):
+        Tokenizer(small.vocab, [("no", "such tokens")], small.added).save(tmp_path)
+    assert contents(tmp_path) == old
+
+
+@pytest.mark.parametrize("name", ["m.tsv", "m.vec", "vocab.txt", "tokenizer.json", "train.jsonl"])
+def test_a_file_that_took_the_place_of_ours_is_not_replaced(name, small, swedish, tmp_path):
+    from sv_utils.further import starspace, wordpiece
+
+    def write():
+        if name.startswith("m."):
+            starspace.StarSpace.train(["sun __label__dry"], out=tmp_path / "m")
+        elif name == "vocab.txt":
+            wordpiece.train(["hej"], 12, out=tmp_path)
+        elif name == "train.jsonl":
+            sv_utils.prepare(swedish[:50], tmp_path)
+        else:
+            small.save(tmp_path)
+
+    write(), write()
+    (tmp_path / name).write_text("my\ttable\n")
+    with pytest.raises(InputError, match=f"holds a {name}"):
+        write()
+    assert (tmp_path / name).read_text() == "my\ttable\n"

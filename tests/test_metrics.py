@@ -102,7 +102,7 @@ def test_unknown_words_and_lost_case_are_reported(tmp_path, caplog):
     steps = {"pre_tokenizer": {"type": "WhitespaceSplit"}, "normalizer": {"type": "Lowercase"}}
     row = compare(saved(tmp_path / "t", model, **steps), ["Ab 湖湖湖 ab", "q"]).iloc[0]
     assert (row["tokens"], row["unknown"], row["ignores"]) == (6, 2, "case, spacing")
-    assert "no token for 2 places in the text and ignores case" in caplog.text
+    assert "no token for 2 places in the text (33.3% of its tokens) and ignores case" in caplog.text
 
 
 def test_dropped_characters_count_as_unknown(tmp_path, small):
@@ -171,7 +171,7 @@ def test_bad_input_is_named_and_leaves_no_csv(small, text_file, tmp_path):
         ([], text_file, "at least one tokenizer"),
         (small, [""], "no text"),
         (tmp_path / "missing", text_file, "no tokenizer at"),
-        (saved(tmp_path / "a", {"type": "WordPiece"}), text_file, "refuses"),
+        (saved(tmp_path / "a", {"type": "WordPiece"}), text_file, "damaged tokenizer"),
         (saved(tmp_path / "b", {"type": "BPE"}), text_file, "damaged"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -86,3 +86,13 @@ def test_a_gpt_opens_and_its_checkpoint_resumes(then, oracle, command):
     for folder in ("gpt", "resumed"):
         bits = gpt.surprise(*gpt.load_model(folder), then["tokenizer"])
         assert bits == pytest.approx(then["surprise"], abs=1e-3)
+    gpt.save_model(*gpt.load_model("resumed"), "gpt")
+
+
+def test_embeddings_and_wordpiece_can_be_replaced_but_not_a_table_beside_them(then):
+    wordpiece.WordPiece.load("wordpiece").save("wordpiece")
+    shutil.copy("embeddings", "other")
+    Path("other.tsv").write_text("my\ttable\n")
+    with pytest.raises(sv_utils.InputError, match="did not write"):
+        StarSpace.load("embeddings").save("other")
+    StarSpace.load("embeddings").save("embeddings")

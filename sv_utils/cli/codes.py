@@ -58,9 +58,9 @@ def _apply_options(parser: ArgumentParser) -> None:
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (default: utf-8)")
     add(
         "--normalize",
-        default="none",
+        default="compose",
         metavar="FORM",
-        help="none (default, as subword-nmt), or nfc to clean each line as learn does",
+        help="compose (default) or nfc, as learn was given; none keeps every byte, as subword-nmt",
     )
 
 

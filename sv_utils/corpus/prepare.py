@@ -8,7 +8,7 @@ import hashlib
 import json
 import logging
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from itertools import compress, pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -23,7 +23,8 @@ from sv_utils.corpus.read import Corpus, Inputs, read
 from sv_utils.corpus.report import Example, Part, Prepared
 from sv_utils.corpus.source import Records, Source
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, refuse_foreign, staged, write_text
+from sv_utils.files import StrPath, staged, write_text
+from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.progress import progress_bar
 from sv_utils.spans import Array, Spans
 
@@ -90,7 +91,7 @@ def prepare(
         staged(out, [REPORT, HELD_OUT, TRAIN], corpus.paths) as scratch,
         open(scratch / "spool", "w+b") as file,
     ):
-        _refuse_foreign_files(out)
+        refuse_foreign(out / REPORT, [TRAIN, HELD_OUT, REPORT])
         spool = _Spool(file)
         # The user's function may count on order, or keep state.
         fates, sizes, checksums, signatures = spool.fill(
@@ -122,18 +123,10 @@ def prepare(
             {name: part(fates == step) for step, name in reasons.items()},
             {name: spool.examples(fates == step, originals) for step, name in reasons.items()},
         )
-        report = json.dumps(_MAKER | result.as_dict(), indent=2)
+        mark = {"sv_utils": {"files": fingerprints(scratch, parts)}}
+        report = json.dumps(_MAKER | result.as_dict() | mark, indent=2)
         write_text(scratch / REPORT, report + "\n")
     return result
-
-
-def _refuse_foreign_files(out: Path) -> None:
-    """A train.jsonl is a common thing to have. Ours has our report beside it."""
-    ours = []
-    with suppress(OSError, ValueError, LookupError, TypeError):
-        report = json.loads((out / REPORT).read_bytes())
-        ours = [REPORT, *report["kept"]] if report["written_by"] == _MAKER["written_by"] else []
-    refuse_foreign(out, [TRAIN, HELD_OUT, REPORT], ours)
 
 
 def _mark_duplicates(

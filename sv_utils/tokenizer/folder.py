@@ -125,7 +125,7 @@ def _settled(spec: Spec, settings: Settings, folder: Path, two: bool = False) ->
         return settings.apply(spec, two)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
         raise InputError(
-            f"{folder} is a damaged tokenizer ({error}). Mend its {CONFIG}, or fetch it again."
+            f"{folder} is a damaged tokenizer ({error}). Mend that, or fetch it again."
         ) from error
 
 
@@ -145,7 +145,7 @@ def read_id_map(path: Path) -> dict[int, int] | None:
         return None
     pairs = read_json(path).items()
     if not all(old.isdecimal() and isinstance(new, int) for old, new in pairs):
-        raise InputError(f"{path} is damaged: it must map ids to ids. Train the tokenizer again.")
+        raise InputError(f"{path} is damaged: it must map ids to ids. Remove it, and train again.")
     return {int(old): new for old, new in pairs}
 
 

@@ -2,12 +2,13 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, refuse_foreign, staged, write_text
+from sv_utils.files import StrPath, staged, write_text
+from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.tokenizer.folder import CONFIG
 from sv_utils.tokenizer.patterns import Spec, flatten
 from sv_utils.tokenizer.settings import EXTRA
@@ -22,21 +23,27 @@ ID_MAP = "old_to_new_ids.json"
 _OURS = [CONFIG, ID_MAP, "merges.txt", "tokenizer.json", "vocab.json"]
 _ALSO_READ_BY_LOADERS = ["added_tokens.json", "special_tokens_map.json", "chat_template.jinja"]
 _WEIGHTS = ["*.safetensors", "pytorch_model*.bin", "tf_model*.h5", "flax_model*.msgpack", "*.onnx"]
+_WEIGHTS += ["*.gguf", "*.pth", "*.ckpt"]
 # These describe the base's files or ids, and tokenizer.json now does that.
 _OUTDATED_KEYS = {"added_tokens_decoder", "auto_map", "vocab_size", "name_or_path", "sv_utils"}
 _OUTDATED_KEYS |= {"fast_tokenizer_files", "fix_mistral_regex", "add_prefix_space"}
 
 
 @contextmanager
-def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
-    """Like `files.staged`, and it replaces only a tokenizer that we saved ourselves."""
-    with staged(folder, _OURS, inputs) as scratch:
-        ours = []
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            ours = json.loads((scratch.parent / CONFIG).read_bytes())["sv_utils"]["files"]
+def staged_folder(folder: StrPath, inputs: Iterable[Path] | None = None) -> Iterator[Path]:
+    """Like `files.staged`, and it replaces only a tokenizer that we saved ourselves.
+
+    Weights fit only their own tokenizer. So beside them a run that trains from `inputs` is refused
+    at once, and a finished tokenizer unless it is the one that is there.
+    """
+    with staged(folder, _OURS, inputs or ()) as scratch:
+        record = scratch.parent / CONFIG
         weights = [file.name for names in _WEIGHTS for file in scratch.parent.glob(names)]
-        refuse_foreign(scratch.parent, weights + _OURS + _ALSO_READ_BY_LOADERS, ours)
+        refuse_foreign(record, weights * (inputs is not None) + _OURS + _ALSO_READ_BY_LOADERS)
         yield scratch
+        old, new = record.with_name("tokenizer.json"), scratch / "tokenizer.json"
+        if weights and old.exists() and old.read_bytes() != new.read_bytes():
+            refuse_foreign(record, weights)
 
 
 def write_files(tokenizer: Tokenizer, folder: Path) -> None:
@@ -54,10 +61,11 @@ def write_files(tokenizer: Tokenizer, folder: Path) -> None:
         texts["merges.txt"] = "\n".join(["#version: 0.2", *merges, ""])
     if tokenizer.old_to_new_ids is not None:
         texts[ID_MAP] = json.dumps(tokenizer.old_to_new_ids)
-    mark = {"format": FORMAT_VERSION, "files": sorted([CONFIG, *texts])}
-    texts[CONFIG] = json.dumps(_config(tokenizer) | {"sv_utils": mark}, indent=2) + "\n"
     for name, text in texts.items():
         write_text(folder / name, text)
+    mark = {"format": FORMAT_VERSION, "files": fingerprints(folder, texts)}
+    config = _config(tokenizer) | {"sv_utils": mark}
+    write_text(folder / CONFIG, json.dumps(config, indent=2) + "\n")
     _require_loadable(tokenizer, folder)
 
 

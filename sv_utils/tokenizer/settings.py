@@ -14,6 +14,11 @@ from sv_utils.tokenizer.patterns import BYTES_ONLY, Spec, flatten
 
 ROLES = [f"{role}_token" for role in ("bos", "eos", "unk", "sep", "pad", "cls", "mask")]
 EXTRA = "additional_special_tokens"  # the name that transformers 4 and 5 both read
+_BERT_RULES = {
+    "do_lower_case": "lowercase",
+    "strip_accents": "strip_accents",
+    "tokenize_chinese_chars": "handle_chinese_chars",
+}
 _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
@@ -60,6 +65,9 @@ class Settings:
         if row:
             spec |= _pipeline(row, config)
             spec["model"] = {"type": "BPE"} | {k: spec["model"][k] for k in ("vocab", "merges")}
+        elif self._is_bert(spec):
+            chosen = {ours: config[key] for key, ours in _BERT_RULES.items() if key in config}
+            spec["normalizer"] = spec["normalizer"] | chosen
         if "around" in row or config.get("add_bos_token") or config.get("add_eos_token"):
             around = row.get("around", [["add_bos_token"], ["add_eos_token"]])
             spec["post_processor"] = _template(around, config, added)
@@ -125,6 +133,12 @@ class Settings:
             added[text] |= {flag: bool(flags.get(flag)) for flag in _FLAGS}
             added[text]["special"] |= text in special
         return added
+
+    def _is_bert(self, spec: Spec) -> bool:
+        """BERT's classes build their normalizer from the config."""
+        follows_file = ("PreTrainedTokenizerFast", "TokenizersBackend")
+        has_step = (spec.get("normalizer") or {}).get("type") == "BertNormalizer"
+        return has_step and self.config.get("tokenizer_class") not in follows_file
 
     def _is_old_mistral(self, spec: Spec) -> bool:
         kinds = [None, *_table()["mistral_types"].split()]

@@ -1,14 +1,13 @@
 """Apply codes to a file: line `n` of the output is line `n` of the input, in pieces."""
 
-import logging
 import re
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from sv_utils.corpus.clean import clean
+from sv_utils.corpus.compose import normalized
 from sv_utils.corpus.read import read
 from sv_utils.corpus.source import Records, Source, Tally
 from sv_utils.corpus.text import line_blocks
@@ -18,8 +17,6 @@ from sv_utils.further.codes.model import Codes, read_vocabulary
 from sv_utils.further.codes.segment import Segmenter
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.progress import progress_bar
-
-log = logging.getLogger("sv_utils")
 
 
 def apply(
@@ -31,18 +28,19 @@ def apply(
     threshold: int | None = None,
     format: str | None = None,
     encoding: str = "utf-8",
-    normalize: str = "none",
+    normalize: str = "compose",
     workers: int | None = None,
     progress: bool = True,
 ) -> int:
     """Write what `subword-nmt apply-bpe` writes, and return the number of lines.
 
     With `vocabulary`, a piece that is not in that file `threshold` times is split further.
-    `normalize="nfc"` first cleans each line as `learn` does, but keeps the blank ones.
+    Letters are composed and byte-order marks dropped as in `learn`, unless `normalize="none"`.
     """
     if threshold is not None and vocabulary is None:
         raise InputError("A threshold needs a vocabulary. Make one with: sv-utils codes vocab")
-    source = _text_file(input, format=format, encoding=encoding, normalize=normalize)
+    reading = "none" if normalize == "compose" else normalize  # which keeps the line ends
+    source = _text_file(input, format=format, encoding=encoding, normalize=reading)
     assert source.path is not None
     others = [Path(p).expanduser() for p in (codes, vocabulary) if p and not isinstance(p, Codes)]
     codes = codes if isinstance(codes, Codes) else Codes.load(codes)
@@ -52,7 +50,11 @@ def apply(
     def segment(block: Records) -> tuple[bytes, int]:
         data = block.texts.data
         try:
-            return segmenter(data if normalize == "none" else _cleaned(data)), len(block.texts)
+            # Nearly all text needs no cleaning, and the segmenter sees when some does.
+            pieces = segmenter(data) if segmenter.is_text_clean or normalize == "none" else b""
+            if not segmenter.is_text_clean and normalize != "none":
+                pieces = segmenter(_cleaned(data, normalize))
+            return pieces, len(block.texts)
         except UnicodeDecodeError:
             clean(block)  # names the line and the cause
             raise
@@ -69,13 +71,8 @@ def apply(
             file.write(data)
             lines += count
             bar.update(source.bytes_read - bar.n)
-        if lines and source.last_byte not in (b"\n" if normalize == "none" else b"\r\n"):
+        if lines and source.last_byte not in (b"\n" if reading == "none" else b"\r\n"):
             file.truncate(file.tell() - 1)  # the newline that `line_blocks` added
-    if not segmenter.is_text_clean and normalize == "none":
-        log.warning(
-            f"{input} has a byte-order mark or letters that are not composed to NFC. They were "
-            "kept, as subword-nmt keeps them. To read them as `learn` does, use --normalize nfc."
-        )
     return lines
 
 
@@ -104,6 +101,6 @@ def _text_file(input: StrPath, **reading: Any) -> _WatchedSource:
     return _WatchedSource(sources[0].path, sources[0].options, flags=("--encoding",))
 
 
-def _cleaned(data: bytes) -> bytes:
+def _cleaned(data: bytes, form: str) -> bytes:
     """A whole block at once. `clean` would drop the blank lines."""
-    return unicodedata.normalize("NFC", re.sub("(?m)^\ufeff+", "", data.decode())).encode()
+    return normalized(re.sub("(?m)^\ufeff+", "", data.decode()), form).encode()

@@ -1,5 +1,6 @@
 """A model and its tokenizer in one folder, as transformers loads them."""
 
+import json
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -9,8 +10,9 @@ import torch
 import transformers
 
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, refuse_foreign, staged
+from sv_utils.files import StrPath, staged, write_text
 from sv_utils.further.gpt.model import Model, require_match
+from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.tokenizer import Tokenizer, saving
 from sv_utils.tokenizer.folder import CONFIG, read_json
 
@@ -52,9 +54,7 @@ def save_model(model: Model, tokenizer: Tokenizer, folder: StrPath) -> None:
 def staged_model(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Like `files.staged`, and it replaces only a model that we saved ourselves."""
     with staged(folder, _FILES, inputs) as scratch:
-        config = scratch.parent / "config.json"
-        if not config.is_file() or "sv_utils" not in read_json(config):
-            refuse_foreign(scratch.parent, reversed(_FILES))
+        refuse_foreign(scratch.parent / "config.json", reversed(_FILES))
         yield scratch
 
 
@@ -63,3 +63,7 @@ def write_model(model: Model, tokenizer: Tokenizer, folder: Path) -> None:
     model.config.sv_utils = {"format": saving.FORMAT_VERSION}
     model.save_pretrained(folder, max_shard_size=2**60)  # one file, whatever its size
     saving.write_files(tokenizer, folder)
+    config = read_json(folder / "config.json")
+    others = [name for name in _FILES[:-1] if (folder / name).exists()]
+    config["sv_utils"]["files"] = fingerprints(folder, others)
+    write_text(folder / "config.json", json.dumps(config, indent=2) + "\n")

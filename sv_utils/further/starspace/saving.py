@@ -11,9 +11,10 @@ import numpy as np
 
 from sv_utils.corpus.read import numbered_lines
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, refuse_foreign, staged
+from sv_utils.files import StrPath, staged
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.further.starspace.vocabulary import Splitter, Vocabulary
+from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.spec import from_spec
@@ -33,29 +34,14 @@ def staged_model(path: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
             f"A model cannot be named {path}. Give a plain name, such as model: "
             "model.tsv and model.vec are written beside it."
         )
-    beside = [f"{path.name}.vec", f"{path.name}.tsv"]
+    beside = _beside(path)
     with staged(path.parent, [*beside, path.name], inputs) as scratch:
-        if not is_archive(path):
-            refuse_foreign(path.parent, beside)
+        refuse_foreign(path, beside)
         yield scratch / path.name
 
 
 def write(path: Path, vocabulary: Vocabulary, left: Array, right: Array) -> None:
     settings, tokenizer = vocabulary.splitter.settings, vocabulary.splitter.tokenizer
-    header = {
-        "format": FORMAT,
-        "version": VERSION,
-        "settings": asdict(settings),
-        "words": vocabulary.words,
-        "labels": vocabulary.labels,
-        "tokenizer": tokenizer.to_spec() if tokenizer else None,
-    }
-    with zipfile.ZipFile(path, "w") as archive:
-        # A ZipInfo of our own has a fixed date, so that equal models are equal files.
-        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header, ensure_ascii=False))
-        for name, table in zip(_table_names(settings), (left, right), strict=False):
-            archive.writestr(zipfile.ZipInfo(name), table.astype(_NUMBER, copy=False).tobytes())
-
     numbers = "\t%.6g" * settings.dim + "\n"
     with (
         open(f"{path}.tsv", "w", encoding="utf-8", newline="\n") as tsv,
@@ -66,6 +52,21 @@ def write(path: Path, vocabulary: Vocabulary, left: Array, right: Array) -> None
             line = name + numbers % tuple(vector.tolist())
             tsv.write(line)
             vec.write(line.replace("\t", " "))
+
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "settings": asdict(settings),
+        "words": vocabulary.words,
+        "labels": vocabulary.labels,
+        "tokenizer": tokenizer.to_spec() if tokenizer else None,
+        "sv_utils": {"files": fingerprints(path.parent, _beside(path), path.name)},
+    }
+    with zipfile.ZipFile(path, "w") as archive:
+        # A ZipInfo of our own has a fixed date, so that equal models are equal files.
+        archive.writestr(zipfile.ZipInfo("model.json"), json.dumps(header, ensure_ascii=False))
+        for name, table in zip(_table_names(settings), (left, right), strict=False):
+            archive.writestr(zipfile.ZipInfo(name), table.astype(_NUMBER, copy=False).tobytes())
 
 
 def is_archive(path: Path) -> bool:
@@ -124,6 +125,10 @@ def read_tsv(path: Path, settings: Settings, tokenizer: Tokenizer | None) -> Con
     splitter = Splitter(replace(settings, dim=dim, share_emb=True), tokenizer)
     table = np.array([vectors[name] for name in words + labels])
     return Vocabulary(words, labels, splitter), table, table
+
+
+def _beside(path: Path) -> list[str]:
+    return [f"{path.name}.vec", f"{path.name}.tsv"]
 
 
 def _table_names(settings: Settings) -> list[str]:

@@ -94,7 +94,9 @@ class Splitter:
         encode = BlockEncoder(self.tokenizer) if self.tokenizer else None
 
         def split_block(records: Records) -> tuple[Bags, Bags]:
-            texts, labels = zip(*map(self._take_labels, records.texts.strings()), strict=True)
+            # As in `split`: a word must find its row however it was typed.
+            lines = (unicodedata.normalize("NFC", line) for line in records.texts.strings())
+            texts, labels = zip(*map(self._take_labels, lines), strict=True)
             spans = Spans.of_strings(texts)
             numbers = [
                 label_numbers.setdefault(n, len(label_numbers)) for own in labels for n in own

@@ -15,7 +15,8 @@ from sv_utils.corpus.source import MAX_DOCUMENT_BYTES
 from sv_utils.errors import InputError, require_count
 from sv_utils.files import StrPath, staged
 from sv_utils.further.wordpiece.device import array_library, on_device
-from sv_utils.further.wordpiece.model import WordPiece
+from sv_utils.further.wordpiece.model import WordPiece, report_unknown
+from sv_utils.further.wordpiece.rules import UNKNOWN
 from sv_utils.further.wordpiece.windows import Layout, Windows
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.spans import PADDING, Array, Spans
@@ -76,7 +77,22 @@ def batches(
         windows.metadata[:, 0] += batch[0]
         return windows
 
-    return ordered_map(work, _numbered_batches(texts, layout, size), threads)
+    parts = ordered_map(work, _numbered_batches(texts, layout, size), threads)
+    return _reporting(parts, model.ids[UNKNOWN])
+
+
+def _reporting(parts: Iterable[Windows], unknown_id: int) -> Iterator[Windows]:
+    """Pass the batches on, and at the end say how much was lost. An overlap counts once."""
+    unknown = tokens = 0
+    for windows in parts:
+        first, last = windows.metadata[:, 1], windows.metadata[:, 2]
+        rows, columns = divmod(
+            (windows.ids == unknown_id).ravel().nonzero()[0], windows.ids.shape[1]
+        )
+        unknown += int(((first[rows] <= columns) & (columns <= last[rows])).sum())
+        tokens += int((last - first + 1).sum())
+        yield windows
+    report_unknown(unknown, tokens)
 
 
 def tokenize_files(

@@ -13,7 +13,7 @@ from sv_utils.further.characters import code_points
 from sv_utils.further.wordpiece import kernels
 from sv_utils.further.wordpiece.kernels import CONTINUATION, NOTHING, WORD_START
 from sv_utils.further.wordpiece.model import WordPiece
-from sv_utils.further.wordpiece.rules import CONTINUES, UNKNOWN
+from sv_utils.further.wordpiece.rules import CONTINUES, UNKNOWN, in_parts
 from sv_utils.further.wordpiece.windows import Layout, Windows
 from sv_utils.spans import Array, Spans
 
@@ -26,6 +26,7 @@ class GpuTokenizer:
         self.xp, self.rules = xp, model.rules
         self.trie = [xp.array(part) for part in build_trie(model.ids)]
         self.longest_word, self.unknown = model.longest_word, model.ids[UNKNOWN]
+        self.cuts_long_words = model.cuts_long_words
         # Character `c` is spelled `spellings[starts[c]:][:sizes[c]]`, once it has been met.
         self.sizes = xp.full(0x110000, NOTHING, np.int32)
         self.starts = xp.zeros(0x110000, np.int32)
@@ -67,6 +68,8 @@ class GpuTokenizer:
         in_word[1:] = letters != ord(" ")
         starts = xp.flatnonzero(in_word[1:] & ~in_word[:-1])
         ends = xp.flatnonzero(in_word[:-1] & ~in_word[1:])  # the last letter is always a space
+        if self.cuts_long_words and len(starts):
+            starts, ends, _ = in_parts(starts, ends, self.longest_word, xp)
         found = xp.full(len(letters), NOTHING, np.int32)
         limits = (self.longest_word, self.unknown)
         self._launch(kernels.match, letters, starts, ends, *self.trie, *limits, found)

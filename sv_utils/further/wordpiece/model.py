@@ -1,6 +1,7 @@
 """A WordPiece vocabulary with its rules, and the files that hold them."""
 
 import json
+import logging
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,15 +12,19 @@ from pathlib import Path
 from typing import Any
 
 from sv_utils.errors import InputError
-from sv_utils.files import StrPath, refuse_foreign, staged, write_text
+from sv_utils.files import StrPath, staged, write_text
 from sv_utils.further.wordpiece.rules import (
+    CLEAN_BUT_JOINERS,
     CONTINUES,
+    CUT_LONG_WORDS,
     CUT_WORDS,
+    LONGEST_PART,
     LONGEST_WORD,
     UNKNOWN,
     Rules,
     wordpiece_model,
 )
+from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.spans import Array
 from sv_utils.tokenizer.encoder import ManyEncoder
 from sv_utils.tokenizer.folder import (
@@ -29,10 +34,13 @@ from sv_utils.tokenizer.folder import (
     model_kind,
     read_config,
     read_json,
+    read_spec,
     read_text,
 )
-from sv_utils.tokenizer.patterns import Spec
+from sv_utils.tokenizer.patterns import Spec, flatten
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
+
+log = logging.getLogger("sv_utils")
 
 SPECIAL_TOKENS = {
     "pad_token": "[PAD]",
@@ -42,7 +50,6 @@ SPECIAL_TOKENS = {
     "mask_token": "[MASK]",
 }
 _FILES = [CONFIG, "tokenizer.json", "vocab.txt"]
-_CONFIG_KEYS = {"tokenizer_class", "do_lower_case", "strip_accents", "tokenize_chinese_chars"}
 
 
 @dataclass(eq=False, repr=False)
@@ -53,6 +60,7 @@ class WordPiece:
     rules: Rules = Rules()
     longest_word: int = LONGEST_WORD
     training: str = ""  # what was read, for a vocabulary that was just trained
+    cuts_long_words: bool = False  # into parts of `longest_word`; BERT makes them [UNK]
 
     @classmethod
     def load(
@@ -64,11 +72,12 @@ class WordPiece:
         lower-cased, and then strips accents if it has no accented letter.
         """
         path = _locate(source)
-        if path.is_dir():
-            path /= "tokenizer.json" if (path / "tokenizer.json").is_file() else "vocab.txt"
-        if not path.is_file():
+        if path.is_dir() and not (path / "tokenizer.json").is_file():
+            path /= "vocab.txt"
+        if not path.exists():
             raise InputError(f"{source} holds no WordPiece vocabulary: there is no vocab.txt.")
-        loaded = _from_json(path) if path.suffix == ".json" else _from_vocab(path, lowercase)
+        is_json = path.is_dir() or path.suffix == ".json"
+        loaded = _from_json(path) if is_json else _from_vocab(path, lowercase)
         if UNKNOWN not in loaded.ids:
             raise InputError(f"{path} is not a BERT vocabulary: it has no token {UNKNOWN}.")
         chosen = {"lowercase": lowercase, "strip_accents": strip_accents}
@@ -80,22 +89,28 @@ class WordPiece:
             self.write_files(scratch)
 
     def write_files(self, folder: Path) -> None:
+        write_text(folder / "tokenizer.json", json.dumps(self.to_spec(), ensure_ascii=False))
+        write_text(folder / "vocab.txt", "".join(f"{token}\n" for token in self.vocab))
+        # BertTokenizer would put BERT's own steps in place of those in tokenizer.json.
+        is_bert = self.longest_word == LONGEST_WORD and not self.rules.keep_joiners
         config = {
-            "tokenizer_class": "BertTokenizer",
+            "tokenizer_class": "BertTokenizer" if is_bert else "PreTrainedTokenizerFast",
+            "model_input_names": ["input_ids", "token_type_ids", "attention_mask"],
             "do_lower_case": self.rules.lowercase,
             "strip_accents": self.rules.strip_accents,  # if left out, it follows do_lower_case
             "tokenize_chinese_chars": self.rules.handle_chinese_chars,
             **{role: token for role, token in SPECIAL_TOKENS.items() if token in self.ids},
+            "sv_utils": {"kind": "wordpiece", "files": fingerprints(folder, _FILES[1:])},
         }
         write_text(folder / CONFIG, json.dumps(config, indent=2) + "\n")
-        write_text(folder / "tokenizer.json", json.dumps(self.to_spec(), ensure_ascii=False))
-        write_text(folder / "vocab.txt", "".join(f"{token}\n" for token in self.vocab))
 
     def encode(self, text: str, allow_special: bool = False) -> list[int]:
         """Text → ids. `[MASK]` in the text is ordinary text, unless `allow_special`."""
         if not isinstance(text, str) or re.search("[\ud800-\udfff]", text):
             raise InputError(f"encode takes one string of whole characters, not {text!r:.60}.")
-        return self.encode_many([text], allow_special)[0].tolist()
+        ids = self.encode_many([text], allow_special)[0].tolist()
+        report_unknown(ids.count(self.ids[UNKNOWN]), len(ids))
+        return ids
 
     def encode_many(self, texts: Sequence[str], allow_special: bool = False) -> tuple[Array, Array]:
         """The ids of all the texts end to end, and how many belong to each."""
@@ -131,7 +146,7 @@ class WordPiece:
             "version": "1.0",
             "added_tokens": [added_token(token, self.ids[token]) for token in specials],
             "normalizer": self.rules.normalizer,
-            "pre_tokenizer": CUT_WORDS,
+            "pre_tokenizer": CUT_LONG_WORDS if self.cuts_long_words else CUT_WORDS,
             "post_processor": template,
             "decoder": {"type": "WordPiece", "prefix": CONTINUES, "cleanup": True},
             "model": wordpiece_model(self.ids, self.longest_word),
@@ -154,12 +169,19 @@ class WordPiece:
         return f"{summary}\n{self.training}".strip()
 
 
+def report_unknown(unknown: int, tokens: int) -> None:
+    if unknown:
+        log.warning(
+            f"{unknown:,} of {tokens:,} tokens ({100 * unknown / tokens:.3g}%) are {UNKNOWN}. "
+            "Each is a whole word that is lost: it is too long, or has a character with no token."
+        )
+
+
 @contextmanager
 def staged_folder(folder: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
-    """Like `files.staged`. It replaces only our own files, which have exactly our settings."""
+    """Like `files.staged`, and it replaces only a vocabulary that we saved ourselves."""
     with staged(folder, _FILES, inputs) as scratch:
-        if read_config(scratch.parent).keys() - SPECIAL_TOKENS.keys() != _CONFIG_KEYS:
-            refuse_foreign(scratch.parent, _FILES)
+        refuse_foreign(scratch.parent / CONFIG, _FILES, "wordpiece")
         yield scratch
 
 
@@ -177,6 +199,8 @@ def _locate(source: StrPath) -> Path:
 def _from_vocab(path: Path, lowercase: bool | None) -> WordPiece:
     vocab = [line.rstrip() for line in read_text(path).removesuffix("\n").split("\n")]
     config = read_config(path.parent)
+    if "sv_utils" in config and (spec := path.with_name("tokenizer.json")).is_file():
+        return replace(_from_json(spec), vocab=vocab)  # only that file has all our rules
     letters = "".join(token for token in vocab if not re.fullmatch(r"\[\w+]|<\w+>", token))
     if lowercase is None:
         lowercase = bool(config.get("do_lower_case", not re.search("[A-Z]", letters)))
@@ -189,14 +213,19 @@ def _from_vocab(path: Path, lowercase: bool | None) -> WordPiece:
 
 
 def _from_json(path: Path) -> WordPiece:
-    spec = read_json(path)
+    spec = read_json(path / "tokenizer.json" if path.is_dir() else path)
+    if path.is_dir() and "model" in spec:
+        spec = read_spec(path)[0]  # with the settings of the folder's other files
     try:
-        model, normalizer = spec["model"], spec["normalizer"]
+        model, (*cleaning, normalizer) = spec["model"], flatten(spec["normalizer"])
+        joiners, longest = cleaning == [CLEAN_BUT_JOINERS], int(model["max_input_chars_per_word"])
+        cuts = (spec["pre_tokenizer"], longest) == (CUT_LONG_WORDS, LONGEST_PART)
         is_bert = (
             model_kind(spec) == "WordPiece"
             and (model["unk_token"], model["continuing_subword_prefix"]) == (UNKNOWN, CONTINUES)
-            and (normalizer["type"], normalizer["clean_text"]) == ("BertNormalizer", True)
-            and spec["pre_tokenizer"] == CUT_WORDS
+            and (normalizer["type"], normalizer["clean_text"]) == ("BertNormalizer", not joiners)
+            and (joiners or not cleaning)
+            and (cuts or spec["pre_tokenizer"] == CUT_WORDS)
             and all(token["special"] for token in spec.get("added_tokens", []))
         )
         tokens = {id: token for token, id in model["vocab"].items()}
@@ -205,8 +234,9 @@ def _from_json(path: Path) -> WordPiece:
             vocab = [tokens.get(id, "") for id in range(max(tokens) + 1)]
             lowercase, strips = normalizer["lowercase"], normalizer["strip_accents"]
             strips = lowercase if strips is None else strips
-            rules = Rules(bool(lowercase), bool(strips), bool(normalizer["handle_chinese_chars"]))
-            return WordPiece(vocab, rules, int(model["max_input_chars_per_word"]))
+            chinese = bool(normalizer["handle_chinese_chars"])
+            rules = Rules(bool(lowercase), bool(strips), chinese, joiners)
+            return WordPiece(vocab, rules, longest, cuts_long_words=cuts)
     except KeyError, TypeError, ValueError, AttributeError:
         pass
     raise InputError(

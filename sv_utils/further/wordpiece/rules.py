@@ -8,6 +8,7 @@ characters, so we keep no table of our own: we ask the installed version.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -18,8 +19,20 @@ from sv_utils.tokenizer.encoder import ManyEncoder
 from sv_utils.tokenizer.patterns import BYTES_ONLY, Spec
 
 UNKNOWN, CONTINUES = "[UNK]", "##"
-LONGEST_WORD = 100  # characters; a longer word is unknown
+LONGEST_WORD = 100  # characters; a longer word is unknown to BERT
+LONGEST_PART = 500  # ours cut a longer word into parts: matching takes time cubic in the length
 CUT_WORDS = {"type": "BertPreTokenizer"}
+_CUT_PARTS = {"type": "Split", "behavior": "Isolated", "invert": False}
+CUT_LONG_WORDS = {
+    "type": "Sequence",
+    "pretokenizers": [CUT_WORDS, _CUT_PARTS | {"pattern": {"Regex": f".{{1,{LONGEST_PART}}}"}}],
+}
+JOINERS = "\u200c\u200d"  # part of the spelling in Persian, Sinhala and Malayalam
+CLEAN_BUT_JOINERS = {
+    "type": "Replace",
+    "pattern": {"Regex": rf"(?![\t\n\r{JOINERS}])[\p{{Cc}}\p{{Cf}}\p{{Co}}\x{{fffd}}]"},
+    "content": "",
+}
 
 
 @dataclass(frozen=True)
@@ -27,10 +40,14 @@ class Rules:
     lowercase: bool = False
     strip_accents: bool = False
     handle_chinese_chars: bool = True  # each Chinese character is a word
+    keep_joiners: bool = False  # BERT drops them, with the other invisible characters
 
     @property
     def normalizer(self) -> Spec:
-        return {"type": "BertNormalizer", "clean_text": True, **vars(self)}
+        bert = {"type": "BertNormalizer", **vars(self)}
+        bert["clean_text"] = not bert.pop("keep_joiners")
+        steps = {"type": "Sequence", "normalizers": [CLEAN_BUT_JOINERS, bert]}
+        return steps if self.keep_joiners else bert
 
     def spellings(self, characters: Iterable[str]) -> dict[int, str]:
         """A table for `str.translate`. After it, the words are what lies between spaces."""
@@ -53,6 +70,15 @@ class Rules:
         data = text.translate(self.spellings(set(text) - {"\0"}) | {0: "\n"}).encode()
         ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")).astype(np.int32)
         return split_runs(Spans(data + PADDING, np.append(np.int32(0), ends[:-1] + 1), ends))
+
+
+def in_parts(starts: Any, ends: Any, size: int, xp: Any = np) -> tuple[Any, Any, Any]:
+    """Cut words into parts of at most `size`: their starts, their ends, and the word of each."""
+    counts = (ends - starts + size - 1) // size
+    parts, last = xp.arange(int(counts.sum())), xp.cumsum(counts)
+    words = xp.searchsorted(last, parts, side="right")
+    part_starts = starts[words] + (parts - (last - counts)[words]) * size
+    return part_starts, xp.minimum(part_starts + size, ends[words]), words
 
 
 def wordpiece_model(ids: dict[str, int], longest_word: int = LONGEST_WORD) -> Spec:
