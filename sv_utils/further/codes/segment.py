@@ -55,7 +55,9 @@ class Segmenter:
         known = len(memory.words)
         numbers = memory.words.add(words)
         try:
-            memory.learn(known, self._segment(memory.words.texts(known)))
+            new = SpanTable()  # it numbers them in the same order
+            new.add(words[numbers >= known])
+            memory.learn(known, self._segment(new.texts()))
         except BaseException:  # or it would know words that have no result
             memory.words.clear()
             raise
