@@ -84,6 +84,8 @@ def test_options_that_do_not_go_together_are_refused(options, message):
 def test_a_corpus_that_yields_no_merge_still_fits_a_base(text):
     fitted = sv_utils.train([text], 1000, "gpt2", allow_special=True)
     assert len(fitted) == 1000 and not len(fitted.training.merge_counts)
+    bare = sv_utils.train([text], 257)  # and so does a base that has none
+    assert sv_utils.train([text], 257, bare).vocab == bare.vocab
 
 
 def test_a_word_cannot_become_special_where_whole_words_are_looked_up(small):

@@ -7,6 +7,7 @@ The distinct words lie end to end in `cells`, one cell for each starting symbol.
 
 * The first cell of a token holds the number of the pair that starts there, or `NO_PAIR` if the
   token ends its word. Its other cells are negative, and its last one is the way back to its first.
+* A cell's weight is the count of its word. Words that occur once come last, and need no `weights`.
 * Each pair knows its count and owns a slice of `places`: the cells where it has started. A place
   may have gone stale; the cell tells.
 * A merge creates only pairs that contain the new token, so an array indexed by the neighbouring
@@ -27,11 +28,10 @@ from sv_utils.spans import Array, with_room
 from sv_utils.spans.intrinsics import helper, kernel, prefetch
 
 NO_PAIR = 0
-CELL = np.dtype([("pair", "i4"), ("weight", "i4")])
 PAIR = np.dtype([("count", "i8"), ("left", "i4"), ("right", "i4"), ("start", "u4"), ("stop", "u4")])
 TOKEN = np.dtype([("width", "i4"), ("before_new", "i4"), ("after_new", "i4")])
 MERGE = np.dtype([("left", "i4"), ("right", "i4"), ("count", "i8")])
-SIGHTING = np.dtype([("pair", "i4"), ("cell", "i4")])  # a new pair, seen at a cell
+PLACE = np.dtype([("pair", "i4"), ("cell", "i4")])  # a new pair, and a cell where it starts
 STATE = np.dtype(
     [
         ("merges", "i8"),  # how many are learned
@@ -39,10 +39,11 @@ STATE = np.dtype(
         ("queued", "i8"),  # the pairs before this one have been offered to the heap
         ("heap", "i8"),  # how many items it holds
         ("floor", "i8"),  # rarer pairs wait outside the heap
-        ("need", "i8"),  # the most sightings that the next merge can make
+        ("need", "i8"),  # the most new places that the next merge can make
     ]
 )
 
+_FEW_PLACES = 2**24
 _HEAVIEST = 2**31 - 1
 _PLACES_BETWEEN_PAUSES = 2**21  # Python sees Ctrl-C and moves the progress bar only in a pause
 
@@ -54,6 +55,7 @@ class Words(NamedTuple):
     starts: Array
     ends: Array
     counts: Array
+    ids: Array | None = None  # of each symbol, if the symbols are bytes and not yet ids
 
 
 def learn_merges(words: Words, vocab: Sequence[str], wanted: int, progress: bool = False) -> Array:
@@ -62,13 +64,17 @@ def learn_merges(words: Words, vocab: Sequence[str], wanted: int, progress: bool
     The most frequent pair wins, and ties go to the smallest (left, right). A pair that would
     spell a token of `vocab`, or one longer than `LONGEST_TOKEN`, is passed over.
     """
-    cells, pairs, places, pair_count = _lay_out(_lighten(words), len(vocab))
+    cells, weights, pairs, pair_count = _lay_out(_lighten(words), len(vocab))
+    places = np.empty(
+        3 * len(cells), np.int32
+    )  # a merge uses up a cell and adds two places at most
+    _file_all(cells, pairs[:pair_count], places)
     wanted = min(wanted, len(cells))
     tokens = np.zeros(len(vocab) + wanted, TOKEN)
     tokens["width"] = 1
     spellings, taken = spell(vocab, wanted)
     merges = np.empty(wanted, MERGE)
-    heap, sightings = np.empty(len(pairs), ITEM), np.empty(0, SIGHTING)
+    heap, new_places = np.empty(len(pairs), ITEM), np.empty(0, PLACE)
     state = np.zeros(1, STATE)[0]
     state["pairs"] = state["queued"] = pair_count
     state["floor"] = pairs["count"][:pair_count].max() + 1
@@ -77,10 +83,23 @@ def learn_merges(words: Words, vocab: Sequence[str], wanted: int, progress: bool
         while state["merges"] < wanted and state["floor"] > 0:
             before = int(state["merges"])
             _merge_some(
-                state, cells, pairs, places, tokens, heap, sightings, spellings, taken, merges
+                state,
+                cells,
+                weights,
+                pairs,
+                places,
+                tokens,
+                heap,
+                new_places,
+                spellings,
+                taken,
+                merges,
             )
+            # Memory that is never touched costs nothing, so stale places make way for new ones.
+            if pairs[state["pairs"] - 1]["stop"] > max(len(cells), _FEW_PLACES):
+                _file_all(cells, pairs[: state["pairs"]], places)
             # A kernel cannot allocate, so it pauses when the next merge might not fit.
-            sightings = with_room(sightings, 0, state["need"])
+            new_places = with_room(new_places, 0, state["need"])
             most_pairs = state["pairs"] + min(state["need"], 2 * len(tokens))
             pairs = with_room(pairs, state["pairs"], most_pairs)
             heap = with_room(heap, state["heap"], len(pairs))
@@ -95,27 +114,24 @@ def _lighten(words: Words) -> Words:
     copies, rest = np.divmod(words.counts, _HEAVIEST)
     order = np.concatenate([np.arange(len(rest)), np.repeat(np.arange(len(rest)), copies)])
     counts = np.concatenate([rest, np.full(copies.sum(), _HEAVIEST)])
-    return Words(words.symbols, words.starts[order], words.ends[order], counts)
+    return words._replace(starts=words.starts[order], ends=words.ends[order], counts=counts)
 
 
 def _lay_out(words: Words, vocab_size: int) -> tuple[Array, Array, Array, int]:
-    size = 1 + int((words.ends - words.starts).sum())
-    most_pairs = min(size, vocab_size**2)
-    cells = np.empty(size, CELL)
-    # Room for later pairs too. Memory that is never touched costs nothing.
-    pairs = np.empty(1 + max(most_pairs, min(size // 2, 2**23)), PAIR)
-    places = np.empty(3 * size, np.int32)  # a merge uses up one cell and adds at most two places
+    order = np.argsort(words.counts == 1, kind="stable")
+    starts, ends = (
+        array.astype(np.int32, copy=False)[order] for array in (words.starts, words.ends)
+    )
+    counts = words.counts.astype(np.int64, copy=False)[order]
+    # One cell before the first word, so that it too has something to its left.
+    cells = np.zeros(1 + int((ends - starts).sum()), np.int32)
+    weights = np.empty(1 + int((ends - starts)[counts != 1].sum()), np.int32)
+    most_pairs = min(len(cells), vocab_size**2)
+    pairs = np.zeros(1 + max(most_pairs, min(len(cells) // 2, 2**25)), PAIR)  # room for later ones
     slots = np.zeros(2 << most_pairs.bit_length(), np.int32)
-    pairs[NO_PAIR] = 0
-    cells[0] = 0  # so that the first word has something to its left
-    count = _first_pairs(
-        words.symbols.astype(np.int32, copy=False),
-        words.starts.astype(np.int32, copy=False),
-        words.ends.astype(np.int32, copy=False),
-        words.counts.astype(np.int64, copy=False),
-        cells, pairs, places, slots,
-    )  # fmt: skip
-    return cells, pairs, places, count
+    ids = np.arange(vocab_size, dtype=np.int32) if words.ids is None else words.ids
+    count = _first_pairs(words.symbols, ids, starts, ends, counts, cells, weights, pairs, slots)
+    return cells, weights, pairs, count
 
 
 @helper
@@ -142,12 +158,13 @@ def _file_place(pair: Any, places: Array, cell: int) -> None:
 @kernel
 def _first_pairs(
     symbols: Array,
+    ids: Array,
     starts: Array,
     ends: Array,
     counts: Array,
     cells: Array,
+    weights: Array,
     pairs: Array,
-    places: Array,
     slots: Array,
 ) -> int:
     """Fill the cells and count all pairs once. This is the only step that needs a hash table."""
@@ -156,7 +173,7 @@ def _first_pairs(
         for at in range(starts[word], ends[word]):
             number = NO_PAIR
             if at + 1 < ends[word]:
-                left, right = symbols[at], symbols[at + 1]
+                left, right = ids[symbols[at]], ids[symbols[at + 1]]
                 slot = (((left << 32 | right) * 0x2545F4914F6CDD1D) >> 33) & mask
                 number = slots[slot]
                 while number and (pairs[number].left != left or pairs[number].right != right):
@@ -167,14 +184,25 @@ def _first_pairs(
                     _start_pair(pairs[number], left, right)
                     pair_count += 1
                 pairs[number].count += counts[word]
-                pairs[number].stop += 1
-            cells[cell].pair, cells[cell].weight = number, counts[word]
+            cells[cell] = number
+            if cell < len(weights):
+                weights[cell] = counts[word]
             cell += 1
-    _share_out_places(pairs, np.int64(1), pair_count)
-    for cell in range(len(cells)):
-        if cells[cell].pair != NO_PAIR:
-            _file_place(pairs[cells[cell].pair], places, cell)
     return pair_count
+
+
+@kernel
+def _file_all(cells: Array, pairs: Array, places: Array) -> None:
+    """Give each pair the places where it starts now."""
+    for number in range(len(pairs)):
+        pairs[number].stop = 0
+    for cell in range(len(cells)):
+        if cells[cell] > NO_PAIR:
+            pairs[cells[cell]].stop += 1
+    _share_out_places(pairs, np.int64(1), len(pairs))
+    for cell in range(len(cells)):
+        if cells[cell] > NO_PAIR:
+            _file_place(pairs[cells[cell]], places, cell)
 
 
 @helper
@@ -201,12 +229,12 @@ def _best_pair(state: Any, pairs: Array, heap: Array) -> int:
 
 
 @helper
-def _move_cell(cells: Array, cell: int, pairs: Array, number: int, sighting: Any) -> None:
+def _move_cell(cells: Array, cell: int, weight: int, pairs: Array, number: int, place: Any) -> None:
     """Let pair `number` start at `cell`."""
-    cells[cell].pair = number
-    pairs[number].count += cells[cell].weight
+    cells[cell] = number
+    pairs[number].count += weight
     pairs[number].stop += 1
-    sighting.pair, sighting.cell = number, cell
+    place.pair, place.cell = number, cell
 
 
 @helper
@@ -214,11 +242,12 @@ def _apply(
     best: int,
     new: int,
     cells: Array,
+    weights: Array,
     pairs: Array,
     first_new: int,
     places: Array,
     tokens: Array,
-    sightings: Array,
+    new_places: Array,
 ) -> int:
     """Replace pair `best` by token `new` everywhere, left to right. Returns the number of pairs."""
     left_width = tokens[pairs[best].left].width
@@ -228,42 +257,43 @@ def _apply(
     for place in range(pairs[best].start, stop):
         if place + 16 < stop:
             prefetch(cells, places[place + 16])
+            prefetch(weights, places[place + 16] * (places[place + 16] < len(weights)))
         cell = np.int64(places[place])
-        if cells[cell].pair != best:
+        if cells[cell] != best:
             continue
-        weight = cells[cell].weight
+        weight = weights[cell] if cell < len(weights) else 1
 
         previous = cell - 1
-        if cells[previous].pair < 0:
-            previous += cells[previous].pair
-        if cells[previous].pair != NO_PAIR:  # (x, left) becomes (x, new)
-            old = pairs[cells[previous].pair]
+        if cells[previous] < 0:
+            previous += cells[previous]
+        if cells[previous] != NO_PAIR:  # (x, left) becomes (x, new)
+            old = pairs[cells[previous]]
             old.count -= weight
             neighbour = tokens[old.left]
             if neighbour.before_new < first_new:
                 neighbour.before_new = pair_count
                 _start_pair(pairs[pair_count], old.left, new)
                 pair_count += 1
-            _move_cell(cells, previous, pairs, neighbour.before_new, sightings[seen])
+            _move_cell(cells, previous, weight, pairs, neighbour.before_new, new_places[seen])
             seen += 1
 
-        cells[cell].pair = NO_PAIR
-        if cells[cell + left_width].pair != NO_PAIR:  # (right, y) becomes (new, y)
-            old = pairs[cells[cell + left_width].pair]
+        cells[cell] = NO_PAIR
+        if cells[cell + left_width] != NO_PAIR:  # (right, y) becomes (new, y)
+            old = pairs[cells[cell + left_width]]
             old.count -= weight
             neighbour = tokens[old.right]
             if neighbour.after_new < first_new:
                 neighbour.after_new = pair_count
                 _start_pair(pairs[pair_count], new, old.right)
                 pair_count += 1
-            _move_cell(cells, cell, pairs, neighbour.after_new, sightings[seen])
+            _move_cell(cells, cell, weight, pairs, neighbour.after_new, new_places[seen])
             seen += 1
         # These two cells are now inside the new token. The last one points back to its first.
-        cells[cell + left_width].pair = cells[cell + width - 1].pair = 1 - width
+        cells[cell + left_width] = cells[cell + width - 1] = 1 - width
 
     _share_out_places(pairs, first_new, pair_count)
     for index in range(seen):
-        _file_place(pairs[sightings[index].pair], places, sightings[index].cell)
+        _file_place(pairs[new_places[index].pair], places, new_places[index].cell)
     return pair_count
 
 
@@ -271,11 +301,12 @@ def _apply(
 def _merge_some(
     state: Any,
     cells: Array,
+    weights: Array,
     pairs: Array,
     places: Array,
     tokens: Array,
     heap: Array,
-    sightings: Array,
+    new_places: Array,
     spellings: Array,
     taken: Array,
     merges: Array,
@@ -288,12 +319,14 @@ def _merge_some(
             return
         pair, new = pairs[best], len(tokens) - len(merges) + state.merges
         state.need = 2 * (np.int64(pair.stop) - np.int64(pair.start))
-        if state.need > len(sightings) or state.pairs + min(state.need, 2 * new + 2) > len(pairs):
+        if state.need > len(new_places) or state.pairs + min(state.need, 2 * new + 2) > len(pairs):
             return
         if not is_barred(spellings, pair.left, pair.right, new, taken):
             merge = merges[state.merges]
             merge.left, merge.right, merge.count = pair.left, pair.right, pair.count
             state.merges += 1
-            state.pairs = _apply(best, new, cells, pairs, state.pairs, places, tokens, sightings)
+            state.pairs = _apply(
+                best, new, cells, weights, pairs, state.pairs, places, tokens, new_places
+            )
         pair.count = -1  # it can never win again
         visited += state.need // 2

@@ -103,7 +103,8 @@ def train(
                 base = widened(base, scripts) if original else replace(base, pre_tokenizer=_MARKS)
             counts = split_marked(counts, base)
         if keep is None:
-            result, merge_counts = continue_bpe(base, _encoded(counts, base), vocab_size, progress)
+            words = (_encoded if base.merges or base.ignore_merges else _as_bytes)(counts, base)
+            result, merge_counts = continue_bpe(base, words, vocab_size, progress)
         else:
             result, merge_counts = _refit(base, counts, vocab_size, keep, progress)
             result.old_to_new_ids = _moved_ids(original, result)
@@ -143,12 +144,14 @@ def continue_bpe(
 
 def _encoded(counts: WordCounts, base: Tokenizer) -> Words:
     """The words as the base encodes them today: that is where merging goes on from."""
-    words = counts.words
-    if base.merges or base.ignore_merges:
-        ids, bounds = base.merger(words)
-        return Words(ids, bounds[:-1], bounds[1:], counts.counts)
-    ids = base.merger.byte_ids[np.frombuffer(words.data, np.uint8)]
-    return Words(ids, words.starts, words.ends, counts.counts)
+    ids, bounds = base.merger(counts.words)
+    return Words(ids, bounds[:-1], bounds[1:], counts.counts)
+
+
+def _as_bytes(counts: WordCounts, base: Tokenizer) -> Words:
+    """The same in less memory, for a base with no merges."""
+    data, starts, ends = counts.words.arrays
+    return Words(np.frombuffer(data, np.uint8), starts, ends, counts.counts, base.merger.byte_ids)
 
 
 def _refit(
