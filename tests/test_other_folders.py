@@ -205,3 +205,15 @@ def test_the_older_megatron_index_is_named(tmp_path):
     (tmp_path / "x.bin").write_bytes(bytes(8))
     with pytest.raises(InputError, match="older TNTIDX format"):
         sv_utils.IndexedDataset(tmp_path / "x")
+
+
+def test_an_adapted_model_stops_at_the_new_end_of_document(small, oracle):
+    transformers = oracle("transformers")
+    from sv_utils.further.gpt.adapt import adapt
+
+    old = sv_utils.train(["hej"], 260, special_tokens=["<end>"])
+    for stop in (1, [1]):
+        sizes = {"vocab_size": len(old), "n_embd": 8, "n_layer": 1, "n_head": 1}
+        config = transformers.GPT2Config(**sizes, bos_token_id=0, eos_token_id=stop)
+        adapted = adapt(transformers.GPT2LMHeadModel(config), old, small)
+        assert adapted.config.eos_token_id == adapted.generation_config.eos_token_id == 0
