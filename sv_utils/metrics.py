@@ -90,7 +90,7 @@ def measures(tokenizer: Measured, size: int, counts: Array, usage: Usage) -> dic
         "bytes/token": _ratio(usage.bytes, tokens),
         "tokens/word": _ratio(tokens, usage.words),
         "used %": 100 * _ratio(len(used), size),
-        "rare %": 100 * _ratio((counts[used] < RARE_BELOW).sum(), len(used)),
+        "rare %": 100 * _ratio(int((counts[used] < RARE_BELOW).sum()), len(used)),
         "broken %": 100 * _ratio(counts[unfinished].sum(), usage.characters),
     }
 

@@ -164,7 +164,7 @@ def _choose_held_out(
         return np.zeros_like(kept)
     wanted = max(1, round(share * int(kept.sum())))
     # A large family would make the held-out part too large, or all of one kind.
-    small = max(wanted // 10, sizes[candidates].min())
+    small = max(wanted // 10, int(sizes[candidates].min()))
     while small < wanted and sizes[sizes <= small].sum() < wanted:
         small = min(2 * small, wanted)
     candidates = candidates[sizes[candidates] <= small]
