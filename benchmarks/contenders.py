@@ -15,6 +15,7 @@ from typing import Any
 
 Output = Callable[[], Any]
 END = "<|endoftext|>"
+FILE, SAMPLE = "tokenizer/tokenizer.json", "Hej på dig"
 
 
 def _merges_of(tokenizer: Any) -> Output:
@@ -125,19 +126,59 @@ def datatrove(size: int) -> Output:
     return _dataset(str(next(Path("datatrove").glob("*.bin")).with_suffix("")))
 
 
+def _digest_of_ids(ids: Any) -> str:
+    return _digest(ids.astype("<i4").tobytes())
+
+
+def ours_encode(size: int) -> Output:
+    import sv_utils
+
+    prefix = sv_utils.preprocess("corpus.jsonl", "ours", "tokenizer", template=False).prefix
+    return lambda: _digest_of_ids(sv_utils.IndexedDataset(prefix).tokens)
+
+
 def gigatoken(size: int) -> Output:
+    import awkward
     from gigatoken import JsonlFileSource, Tokenizer
 
-    encoded = Tokenizer("tokenizer/tokenizer.json").encode_files(JsonlFileSource(["corpus.jsonl"]))
+    encoded = Tokenizer(FILE).encode_files(JsonlFileSource(["corpus.jsonl"]))
+    return lambda: _digest_of_ids(awkward.to_numpy(awkward.flatten(encoded)))
 
-    def same_ids_as_ours() -> bool:
-        import awkward
-        import numpy as np
 
-        ours = np.fromfile("ours_text_document.bin", np.uint16 if size < 65_500 else np.int32)
-        return bool(np.array_equal(ours[ours != 0], awkward.to_numpy(awkward.flatten(encoded))))
+def plain_loop(size: int) -> Output:
+    import msgspec
+    import numpy as np
+    from tokenizers import Tokenizer
 
-    return same_ids_as_ours
+    tokenizer = Tokenizer.from_file(FILE).compile()
+    decoder = msgspec.json.Decoder(msgspec.defstruct("Record", [("text", str)]))
+    with open("corpus.jsonl", "rb") as file, open("plain.bin", "wb") as out:
+        while block := file.read(2**22) + file.readline():
+            texts = [record.text for record in decoder.decode_lines(block)]
+            each = tokenizer.encode_batch(texts, add_special_tokens=False)
+            np.concatenate([np.from_dlpack(e.ids_dlpack) for e in each], dtype="<i4").tofile(out)
+    return lambda: _digest(Path("plain.bin").read_bytes())
+
+
+def ours_load(size: int) -> Output:
+    import sv_utils
+
+    ids = sv_utils.Tokenizer.load("tokenizer").encode(SAMPLE)
+    return lambda: str(ids)
+
+
+def gigatoken_load(size: int) -> Output:
+    from gigatoken import Tokenizer
+
+    ids = Tokenizer(FILE).encode(SAMPLE)
+    return lambda: str([*map(int, ids)])
+
+
+def plain_load(size: int) -> Output:
+    from tokenizers import Tokenizer
+
+    ids = Tokenizer.from_file(FILE).compile().encode(SAMPLE, add_special_tokens=False).ids
+    return lambda: str(ids)
 
 
 def _peak_megabytes() -> float:

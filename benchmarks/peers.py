@@ -29,7 +29,6 @@ MATCHES = {  # the other side: the job, and our contender for it
     "tokenizers": ("train", "ours_train"),
     "bpe_continue": ("extend GPT-2 to 56k", "ours_extend"),
     "datatrove": ("JSONL to .bin/.idx", "ours_preprocess"),
-    "gigatoken": ("the same; it only encodes", "ours_preprocess"),
     "bare_parsing": ("train from JSONL", "ours_train_jsonl"),
     "bare_unpacking": ("train from gz", "ours_train_gz"),
 }
@@ -48,7 +47,7 @@ def write_inputs(inputs: list[str], folder: Path, size: int, peers: list[str]) -
     with open(folder / "corpus.txt", "w", encoding="utf-8") as text:
         for document in sv_utils.read(inputs):
             text.writelines(line + "\n" for line in document.split("\n") if line.strip())
-    if {"datatrove", "gigatoken", "bare_parsing"} & set(peers):
+    if {"datatrove", "bare_parsing"} & set(peers):
         with open(folder / "corpus.jsonl", "w", encoding="utf-8") as jsonl:
             for line in sv_utils.read(folder / "corpus.txt", format="text"):
                 jsonl.write(json.dumps({"text": line}, ensure_ascii=False) + "\n")
@@ -61,7 +60,7 @@ def write_inputs(inputs: list[str], folder: Path, size: int, peers: list[str]) -
 
 
 def agreement(ours: Any, theirs: Any) -> str:
-    if theirs is True or theirs == ours:
+    if theirs == ours:
         return "same"
     if not isinstance(theirs, list):
         return "DIFFERENT"
@@ -69,6 +68,18 @@ def agreement(ours: Any, theirs: Any) -> str:
         return f"same, and {len(theirs) - len(ours)} more merges"  # gigabpe leaves out unseen bytes
     shared = len({tuple(pair) for pair in ours} & {tuple(pair) for pair in theirs})
     return f"{shared:,} of {len(ours):,} merges shared"
+
+
+def run_contender(
+    python: str, name: str, folder: str, repeats: int, size: int = 0, pick: Any = statistics.median
+) -> Run:
+    command = [os.path.abspath(python), CONTENDERS, name, str(size), str(repeats)]
+    started = time.time()
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
+    if done.returncode:
+        sys.exit(f"{name} failed:\n{done.stderr}")
+    found = json.loads(done.stdout.splitlines()[-1])
+    return Run(found["first_done"] - started, pick(found["warm"]), found["peak"], found["output"])
 
 
 def main() -> None:
@@ -84,18 +95,7 @@ def main() -> None:
     def run(name: str) -> Run:
         python = sys.executable if name.startswith(("ours", "bare")) else options.peers_python
         repeats = 1 if name in SLOW else options.repeats
-        command = [os.path.abspath(python), CONTENDERS, name, str(options.vocab_size), str(repeats)]
-        started = time.time()
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
-        if done.returncode:
-            sys.exit(f"{name} failed:\n{done.stderr}")
-        found = json.loads(done.stdout.splitlines()[-1])
-        return Run(
-            found["first_done"] - started,
-            statistics.median(found["warm"]),
-            found["peak"],
-            found["output"],
-        )
+        return run_contender(python, name, folder, repeats, options.vocab_size)
 
     with TemporaryDirectory() as folder:
         write_inputs(options.inputs, Path(folder), options.vocab_size, options.only)
