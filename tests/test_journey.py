@@ -80,8 +80,8 @@ def assert_remade(folder, original, target):
 
 @slow
 def test_one_journey_and_then_another_text(work, tmp_path):
-    lines = course.text_in("hi").train[:1200]
-    articles = ["\n".join(lines[at : at + 40]) for at in range(0, len(lines), 40)]
+    lines = course.text_in("hi").train[-1500:]
+    articles = ["\n".join(lines[at : at + 50]) for at in range(0, len(lines), 50)]
     assert max(map(len, articles)) > 5_000
     records = [json.dumps({"body": each}) for each in [*articles, articles[3], "छोटा लेख"]]
     (file := tmp_path / "मेरे लेख.jsonl").write_text("\n".join(records), encoding="utf-8")

@@ -92,7 +92,11 @@ def _page(project: Project, build: Build, written: list[Any], commands: str) -> 
     where = "the held-out text" if "held_out" in parts else "its training text, which flatters it"
     dropped = pd.DataFrame(build.report["dropped"]).T.rename_axis("dropped")
     evidence = project.state()["evidence"]
-    source = f"the course's dataset/{project.code.upper()}" if project.code else project.name
+    source = (
+        f"the files in the course's dataset/{project.code.upper()}"
+        if project.code
+        else project.name
+    )
     sections = {
         "The text": plain(project.summary()) + dropped.to_html(border=0),
         "The choice": plain(f"Chosen: {build.recipe}.", f"Recommended: {recommended}."),

@@ -21,7 +21,7 @@ _DEAD = (
 )
 _STYLE = (
     f'<style class="sv-hidden">{_DEAD}, .jp-OutputArea-child:has(.sv-hidden) {{display:none}}'
-    f"{_DEAD} + .jp-OutputArea-child:has(div.sv-hidden) {{display:table}}"
+    f"{_DEAD} + .jp-OutputArea-child:has(div.sv-hidden) {{display:flex}}"
     f"{_DEAD} + .jp-OutputArea-child div.sv-hidden {{display:block !important}}</style>"
 )
 

@@ -77,7 +77,9 @@ class Picker(Live):
             "layout": _list("Read as", layouts, json.dumps(rest)),
             "column": _list("Column or key", {"the usual one": ""}, str(first["column"])),
             "written_in": _list(
-                "Its language", {"not in this list": ""} | written_in, saved.get("written_in") or ""
+                "Its language",
+                {"pick it, if it is here": ""} | written_in,
+                saved.get("written_in") or "",
             ),
             "skip_bad": ipywidgets.Checkbox(
                 bool(first["skip_bad"]), description="Leave out a few records that cannot be read"
@@ -94,8 +96,8 @@ class Picker(Live):
             return
         self.is_resetting, controls = True, self.controls
         try:
-            if controls["file"].value != self.file:  # what suited one file must not stay in force
-                self.file = controls["file"].value
+            earlier, self.file = self.name, controls["file"].value
+            if earlier and earlier != self.name:  # what suited one file must not stay in force
                 for name, usual in (_USUAL | {"layout": "{}", "written_in": ""}).items():
                     controls[name].value = usual
             column = controls["column"].value
@@ -156,6 +158,8 @@ class Picker(Live):
             choose(details["written_in"] or None, file=self.name, **self.reading())
         except (InputError, OSError) as error:
             self.show(_refusal(error))
+        except KeyboardInterrupt:
+            self.redraw()
         else:
             self.chosen = details
             self.redraw()
