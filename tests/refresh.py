@@ -35,10 +35,8 @@ def refresh(path):
     with tempfile.TemporaryDirectory() as work:
         notebook = execute(path, work)
     for cell in notebook.cells:
-        # A saved widget has no kernel behind it. Its picture shows, and needs no stand-in.
-        if cell.cell_type == "code":
-            cell.outputs = [o for o in cell.outputs if list(o.get("data", {})) != ["text/html"]]
         for output in cell.get("outputs", []):
+            # A saved widget has no kernel behind it. Without this entry its picture shows instead.
             output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
     notebook.metadata.language_info = {"name": "python"}
     path.write_text(nbformat.writes(notebook) + "\n", encoding="utf-8", newline="\n")

@@ -53,6 +53,14 @@ def stand_in(html: str) -> dict[str, str]:
     return {"text/html": f'<div class="sv-hidden" style="display:none">{html}</div>'}
 
 
+def is_watched() -> bool:
+    """Whether a person runs the cell. Programs that run notebooks take no keyboard input."""
+    from IPython import get_ipython
+
+    request = getattr(get_ipython(), "parent_header", {})
+    return bool(request.get("content", {}).get("allow_stdin"))
+
+
 def adapt_kernel() -> None:
     from IPython import get_ipython
 
@@ -73,7 +81,7 @@ def _style_widgets(message: dict[str, Any]) -> dict[str, Any]:
     """Each widget, progress bars too, is saved with the style that hides it when it is dead."""
     from IPython.display import display
 
-    if any("widget-view" in kind for kind in message["content"].get("data", {})):
+    if is_watched() and any("widget-view" in kind for kind in message["content"].get("data", {})):
         display({"text/html": _STYLE}, raw=True)
     return message
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from html import escape
 from typing import Any
 
-from sv_utils.course.notebook import explained, stand_in
+from sv_utils.course.notebook import explained, is_watched, stand_in
 from sv_utils.errors import InputError
 
 
@@ -84,4 +84,5 @@ class Live:
 
         still = {"text/html": self._still_html(), "text/plain": f"{self.title}\n{self.picture}"}
         display(self.widget._repr_mimebundle_() | still, raw=True)
-        self._still = display(stand_in(self._still_html()), raw=True, display_id=True)
+        if is_watched():
+            self._still = display(stand_in(self._still_html()), raw=True, display_id=True)
