@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import Any
 
 from sv_utils.further import codes, wordpiece
-from sv_utils.tokenizer.encoder import Encoder
+from sv_utils.tokenizer.library import Encoder
 
 Rows = Iterator[tuple[str, float]]  # what ran, and its seconds; the peer comes first
 

@@ -22,8 +22,8 @@ import tokenizers
 import sv_utils
 from sv_utils.course import text_in
 from sv_utils.sweep import sweep
-from sv_utils.tokenizer.encoder import Encoder
 from sv_utils.tokenizer.folder import read_spec
+from sv_utils.tokenizer.library import Encoder
 
 GPT2_SIZE = 50_257
 

@@ -19,7 +19,7 @@ from pathlib import Path
 import numpy as np
 
 import sv_utils
-from sv_utils.bpe.count import count_words
+from sv_utils.bpe.count import ByTokenizer, count_words
 from sv_utils.further.cluster import local_cluster
 from sv_utils.parallel import worker_count
 
@@ -78,7 +78,7 @@ def growth(corpus: Path, scratch: Path) -> None:
     for step in (256, 64, 16, 8, 4, 2, 1):
         sample = sv_utils.read(documents[::step])
         large = sv_utils.train(sample, 128_000, progress=False)
-        words = count_words(sample, large).words
+        words = count_words(ByTokenizer(large), sample).words
         points.append((sample.tally.bytes, len(words), int(words.lengths.sum())))
         scores = [
             f"{held_out_bytes / len(large.truncated(size).encode_many(held_out)[0]):.3f}"
@@ -93,7 +93,7 @@ def growth(corpus: Path, scratch: Path) -> None:
 
 def memory(corpus: Path, scratch: Path) -> None:
     """No corpus at hand has enough distinct words, so these join two of its words into one."""
-    counted = count_words(sv_utils.read(corpus), sv_utils.Tokenizer.load("gpt2"))
+    counted = count_words(ByTokenizer(sv_utils.Tokenizer.load("gpt2")), sv_utils.read(corpus))
     words = sorted({word.strip() for word in counted.words.strings() if word.strip().isalpha()})
     choose = random.Random(0).choices
     header("Words", "Their MB", "Peak memory, MB", "CPU, s")

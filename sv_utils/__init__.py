@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from sv_utils.corpus.read import read as read
     from sv_utils.course.start import start as start
     from sv_utils.errors import InputError as InputError
+    from sv_utils.measure.compare import compare as compare
     from sv_utils.megatron.indexed import IndexedDataset as IndexedDataset
     from sv_utils.megatron.inspection import inspect as inspect
     from sv_utils.megatron.preprocess import preprocess as preprocess
-    from sv_utils.metrics import compare as compare
     from sv_utils.tokenizer import Tokenizer as Tokenizer
 
 __version__ = "0.1.1"
@@ -25,7 +25,7 @@ _HOMES = {
     "IndexedDataset": "megatron.indexed",
     "InputError": "errors",
     "Tokenizer": "tokenizer",
-    "compare": "metrics",
+    "compare": "measure.compare",
     "download": "corpus.catalog",
     "inspect": "megatron.inspection",
     "prepare": "corpus.prepare",

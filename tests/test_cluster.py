@@ -30,7 +30,7 @@ def sabotaged(executor, fault):
         log: Path
 
         def __call__(self):
-            from sv_utils.shards import worker
+            from sv_utils.further.cluster import worker
 
             sizes = worker._sizes
             with patch.object(worker, "_sizes", lambda folder: [fault(), sizes(folder)][1]):

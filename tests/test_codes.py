@@ -15,7 +15,7 @@ import pytest
 from sv_utils import InputError
 from sv_utils.corpus import source
 from sv_utils.further import codes
-from sv_utils.further.codes import Codes, segment
+from sv_utils.further.codes import Codes
 
 AWKWARD = [*"abåab  \n\r\téυ", "  ", "\r\n", "@@", "</w>"]
 AWKWARD += ["\u2028", "\u2029", "\x85", "\x0b", "\x0c", "\x1c", "\x1f", "\xa0", "\ufeff", "🦌"]
@@ -133,7 +133,6 @@ def test_learning_cleans_the_text_and_so_does_applying(text, tmp_path, applied):
 
 def test_applying_equals_subword_nmt_on_real_text(swedish, learned, theirs, applied, monkeypatch):
     monkeypatch.setattr(source, "BLOCK_BYTES", 20_000)
-    monkeypatch.setattr(segment, "_MOST_WORDS", 3000)
     text = "\n".join(swedish)
     assert applied(learned, text, workers=2) == theirs(learned.as_text(), text)
 
@@ -154,7 +153,8 @@ def test_applying_equals_subword_nmt_on_awkward_text_and_codes(theirs, applied, 
             known = {s.replace("</w>", "") + "@@" * ("</w>" not in s) for s in symbols[::3]}
             listing = "".join(f"{token} 2\n" for token in known) + "ab 1\n"
             options = {"vocabulary": written(tmp_path / "vocab", listing), "threshold": 2}
-        assert applied(model, text, **options) == theirs(codes_text, text, known), seed
+        ours = applied(model, text, normalize="none", **options)
+        assert ours == theirs(codes_text, text, known), seed
 
 
 def test_the_commands_equal_subword_nmts(oracle, learned, swedish, command, tmp_path):

@@ -9,10 +9,11 @@ import pytest
 import tiktoken
 
 import sv_utils
-from sv_utils import InputError, compare, usage
+from sv_utils import InputError, compare
 from sv_utils.course import udhr
-from sv_utils.tokenizer.encoder import Encoder
+from sv_utils.measure import usage
 from sv_utils.tokenizer.folder import read_spec
+from sv_utils.tokenizer.library import Encoder
 from sv_utils.tokenizer.patterns import BYTES_ONLY, PATTERNS
 
 PIECES = [*"abå  \t\n.,'1λ湖🦌ि\u00a0\u3000", "'s", " och", "<|endoftext|>", "[UNK]"]

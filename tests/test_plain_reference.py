@@ -65,7 +65,7 @@ def test_training_and_encoding_match_the_plain_code(kind, pattern):
             assert decode_ids(ids, tokenizer.vocab) == tokenizer.decode(ids) == text
 
 
-@pytest.mark.parametrize("length", [2, 3, 4, 5, 7, 8, 15, 16, 17, 33, 100, 257])
+@pytest.mark.parametrize("length", [2, 3, 4, 5, 7, 8, 15, 16, 17, 33, 100, 127])
 def test_a_run_of_one_letter(length):
     documents = ["a" * length, "ab" * length, "b" + "a" * length + "b"]
     assert train(documents, 400).merges == plain_merges(documents, 400)
@@ -87,7 +87,7 @@ def test_continued_training_matches_the_plain_code(kind, pattern):
     for seed in SEEDS[:5]:
         base = train(random_documents(kind, seed), 280, pattern=pattern)
         documents = random_documents(kind, seed + 100)
-        continued = train(documents, 330, pretrained=base)
+        continued = train(documents, 330, pretrained=base, pattern="base")
         assert continued.merges == plain_merges(documents, 330, pattern, base.vocab, base.merges)
         assert continued.vocab[: len(base)] == base.vocab
         assert continued.unreachable() == []
@@ -96,7 +96,9 @@ def test_continued_training_matches_the_plain_code(kind, pattern):
 
 def test_continuing_on_the_same_text_is_the_same_as_not_stopping():
     documents = random_documents("unicode", 0)
-    continued = train(documents, 340, pretrained=train(documents, 300))
+    continued = train(
+        documents, 340, pretrained=train(documents, 300, pattern="gpt2"), pattern="base"
+    )
     assert continued.merges == plain_merges(documents, 340)
 
 

@@ -11,8 +11,8 @@ import sv_utils
 from sv_utils import InputError, Tokenizer
 from sv_utils.tokenizer import patterns
 from sv_utils.tokenizer.alphabet import ALPHABET, to_symbols
-from sv_utils.tokenizer.encoder import Encoder
 from sv_utils.tokenizer.folder import added_token
+from sv_utils.tokenizer.library import Encoder
 
 
 def split(behavior="Isolated", invert=False, **pattern):
@@ -175,7 +175,7 @@ def test_a_base_that_lists_every_split_of_a_token_can_be_fitted(small, swedish):
 
 
 def test_smollm2(hub, swedish, tmp_path):
-    name = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    name = hub("HuggingFaceTB/SmolLM2-135M-Instruct") / "tokenizer.json"  # which splits digits
     base = Tokenizer.load(name)
     with pytest.raises(InputError, match="0x04"):
         base.encode("a\x04b")

@@ -20,9 +20,10 @@ import pytest
 import sv_utils
 from sv_utils import InputError
 from sv_utils.further import codes
+from sv_utils.further.cluster import jobs, runner
+from sv_utils.further.cluster.plan import plan
 from sv_utils.megatron import layout
-from sv_utils.shards import Cluster, JobFailed, counts, jobs, jobs_on
-from sv_utils.shards.plan import plan
+from sv_utils.shards import Cluster, JobFailed, runner_for
 
 
 class Here:
@@ -189,7 +190,7 @@ def test_several_keys_and_a_file_named_twice(tmp_path, small, swedish):
 
 
 def test_counts_are_added_in_a_tree(tmp_path, file, monkeypatch):
-    monkeypatch.setattr(counts, "FAN_IN", 2)
+    monkeypatch.setattr(runner, "FAN_IN", 2)
     monkeypatch.setattr(jobs, "MOST_SUBMITTED", 2)
     monkeypatch.chdir(tmp_path)
     executor = Here()
@@ -234,7 +235,7 @@ def test_a_job_that_runs_twice_is_counted_once(tmp_path, file):
 
 def out_of_memory(job):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(counts, "_save", lambda *_: bytearray(2**62))
+        patch.setattr(runner, "_save", lambda *_: bytearray(2**62))
         return job()
 
 
@@ -243,7 +244,7 @@ def full_disk(job):
         raise OSError(errno.ENOSPC, "No space left on device")
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(counts, "_save", write)
+        patch.setattr(runner, "_save", write)
         return job()
 
 
@@ -329,7 +330,7 @@ def test_a_new_process_resumes_and_a_local_run_loads_none_of_this(tmp_path, file
     script = """if True:
         import concurrent.futures, sys, sv_utils.shards
         sv_utils.train("text.txt", 600)
-        assert not [name for name in sys.modules if name.startswith("sv_utils.shards.")]
+        assert not [name for name in sys.modules if name.startswith("sv_utils.further")]
         cluster = sv_utils.shards.Cluster(concurrent.futures.ThreadPoolExecutor(), 3)
         sv_utils.train("text.txt", 600, out="out", executor=cluster)"""
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
@@ -457,7 +458,7 @@ def test_what_cannot_work_is_refused_before_any_job(tmp_path, file, small, monke
     }.items():
         with pytest.raises(InputError, match=expected):
             call()
-    with jobs_on(executor, None), pytest.raises(InputError, match="Another run"):
+    with runner_for(executor, None, 1, False), pytest.raises(InputError, match="Another run"):
         sv_utils.train(file, executor=executor)
     assert executor.names == [] and list(tmp_path.iterdir()) == [file]
 

@@ -77,7 +77,7 @@ def test_bad_requests_are_refused(gpt2, small, sizes):
 
 def test_the_slider_moves_the_dot_and_builds_no_encoder(sizes, monkeypatch):
     slider = size_slider(sizes, "<script> och")
-    monkeypatch.setattr("sv_utils.tokenizer.encoder.tokenizers", None)
+    monkeypatch.setattr("sv_utils.tokenizer.library.tokenizers", None)
     dots = []
     for size in slider_stops(sizes):
         slider.controls["size"].value = size

@@ -6,8 +6,7 @@ first counts runs, the stretches between spaces, and only the distinct runs are 
 
 import threading
 from dataclasses import dataclass
-from functools import partial
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -16,13 +15,10 @@ from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Records
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import cut_runs, holds_any
+from sv_utils.spans.cut import holds_any
 from sv_utils.spans.runs import RunCounter
 from sv_utils.spans.table import SpanTable
 from sv_utils.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from sv_utils.shards.jobs import Jobs
 
 _RUNS_SPLIT_AT_ONCE = 2**15
 
@@ -36,39 +32,29 @@ class WordCounts(NamedTuple):
 class Splitting(Protocol):
     """How text becomes words. A cluster's workers get a pickled copy."""
 
-    def split(self, texts: Spans) -> tuple[Spans, Array]:
-        """The words, and for each the number of the text that it came from."""
+    def runs(self, texts: Spans) -> Spans: ...
+
+    def split(self, runs: Spans) -> tuple[Spans, Array]:
+        """The words, and for each the number of the run that it came from."""
+
+    def count_special_strings(self, texts: Spans) -> int: ...
 
 
 def count_words(
-    corpus: Corpus,
-    base: Tokenizer | Splitting,
-    workers: int | None = None,
-    progress: bool = False,
-    jobs: Jobs | None = None,
+    splitting: Splitting, corpus: Corpus, workers: int | None = None, progress: bool = False
 ) -> WordCounts:
-    """Count the words of a corpus, as `base` splits it: here, or in `jobs` on a cluster."""
-    splitter = ByTokenizer(base) if isinstance(base, Tokenizer) else base
-    if jobs:
-        from sv_utils.shards.counts import count_in_shards
-
-        count = partial(count_words, base=splitter)
-        return WordCounts(*count_in_shards(jobs, count, corpus, workers, progress))
     words, words_lock = SpanTable(2**18), threading.Lock()
     counters: dict[int, RunCounter] = {}  # one for each thread
 
     def count_runs(records: Records) -> int:
         if (counter := counters.get(threading.get_ident())) is None:
             counter = counters[threading.get_ident()] = RunCounter(split_runs)
-        if not isinstance(splitter, ByTokenizer):
-            counter.add(cut_runs(records.texts, splitter.classes)[0])
-            return 0
-        counter.add(splitter.runs(records.texts))
-        return splitter.base.count_special_strings(records.texts)
+        counter.add(splitting.runs(records.texts))
+        return splitting.count_special_strings(records.texts)
 
     def split_runs(runs: Spans, counts: Array) -> None:
         for at in range(0, len(runs), _RUNS_SPLIT_AT_ONCE):
-            found, owners = splitter.split(runs[at : at + _RUNS_SPLIT_AT_ONCE])
+            found, owners = splitting.split(runs[at : at + _RUNS_SPLIT_AT_ONCE])
             weights = counts[at:][owners]
             with words_lock:
                 words.add(found, weights)
@@ -94,6 +80,9 @@ class ByTokenizer:
         words, bounds = self.base.splitter.words(runs[~is_spared])
         owners = np.repeat(np.flatnonzero(~is_spared), np.diff(bounds))
         return words + runs[is_spared], np.append(owners, np.flatnonzero(is_spared))
+
+    def count_special_strings(self, texts: Spans) -> int:
+        return self.base.count_special_strings(texts)
 
 
 def split_marked(counted: WordCounts, base: Tokenizer) -> WordCounts:

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -18,13 +19,13 @@ from sv_utils.corpus.read import Inputs, read
 from sv_utils.corpus.source import Tally
 from sv_utils.errors import InputError, require_choice, require_count
 from sv_utils.files import StrPath
-from sv_utils.shards import Cluster, Executor, jobs_on
+from sv_utils.shards import Cluster, Executor, runner_for
 from sv_utils.spans import Array
 from sv_utils.tokenizer import END_OF_TEXT, Tokenizer
 from sv_utils.tokenizer.alphabet import ALPHABET
 from sv_utils.tokenizer.folder import added_token, files_of
 from sv_utils.tokenizer.patterns import PATTERNS, pre_tokenizer
-from sv_utils.tokenizer.saving import staged_folder, write_files
+from sv_utils.tokenizer.saving import staged_folder
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
 
 log = logging.getLogger("sv_utils")
@@ -92,9 +93,12 @@ def train(
         nullcontext() if out is None else staged_folder(out, corpus.paths + files_of(pretrained))
     )
 
-    with saving as scratch, jobs_on(executor, out and Path(out, "counts")) as jobs:
+    with (
+        saving as scratch,
+        runner_for(executor, out and Path(out, "counts"), workers, progress) as runner,
+    ):
         splitting = ByTokenizer(base, allow_special, spares_marked=base.splitter.by_runs)
-        counts = count_words(corpus, splitting, workers, progress, jobs)
+        counts = runner.count(partial(count_words, splitting), corpus)
         corpus.require_documents()
         scripts: list[Script] = []
         if splitting.spares_marked:
@@ -126,7 +130,7 @@ def train(
             base.pre_tokenizer != original.pre_tokenizer,
         )
         if scratch:
-            write_files(result, scratch)
+            result.write_files(scratch)
     return result
 
 

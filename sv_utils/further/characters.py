@@ -1,7 +1,7 @@
 """The counter and the merge loop on characters in place of bytes, for BPE codes and WordPiece."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
@@ -9,22 +9,16 @@ from sv_utils.bpe.count import count_words
 from sv_utils.bpe.merge import Words
 from sv_utils.corpus.read import Corpus
 from sv_utils.errors import InputError
+from sv_utils.shards import Runner
 from sv_utils.spans import Array, Spans
-from sv_utils.tokenizer.patterns import character_classes
-
-if TYPE_CHECKING:
-    from sv_utils.shards.jobs import Jobs
+from sv_utils.tokenizer.splitter import by_spaces
 
 Split = Callable[[Spans], tuple[Spans, Array]]  # runs → their words, and the run of each word
 
 
-def count(
-    corpus: Corpus, split: Split, workers: int | None, progress: bool, jobs: Jobs | None = None
-) -> tuple[Spans, Array]:
+def count(corpus: Corpus, split: Split, runner: Runner) -> tuple[Spans, Array]:
     """The distinct words that `split` finds, with a newline after each, and their counts."""
-    words, counts, _ = count_words(
-        corpus, _Splitter(split), workers=workers, progress=progress, jobs=jobs
-    )
+    words, counts, _ = runner.count(partial(count_words, _Splitting(split)), corpus)
     corpus.require_documents()
     if not len(words):
         raise InputError("There are no words in the text, only spaces or control characters.")
@@ -63,14 +57,15 @@ def code_points(text: str) -> Array:
     return np.frombuffer(text.encode("utf-32-le"), "<i4")
 
 
-class _Splitter:
-    by_runs = True
-
+class _Splitting:
     def __init__(self, split: Split) -> None:
-        self._split, self.classes = split, character_classes()
+        self._split = split
 
-    def split(self, texts: Spans) -> tuple[Spans, Array]:
-        return self._split(texts)
+    def runs(self, texts: Spans) -> Spans:
+        return by_spaces(texts)[0]
 
-    def count_special_strings(self, data: bytes) -> int:
+    def split(self, runs: Spans) -> tuple[Spans, Array]:
+        return self._split(runs)
+
+    def count_special_strings(self, texts: Spans) -> int:
         return 0

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,14 +15,11 @@ from sv_utils.corpus.source import Records, Tally
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
 from sv_utils.megatron.indexed import staged_datasets
-from sv_utils.megatron.layout import dtype_for, writing
-from sv_utils.shards import Cluster, Executor, jobs_on
+from sv_utils.megatron.layout import Writer, dtype_for, writing
+from sv_utils.shards import Cluster, Executor, runner_for
 from sv_utils.spans import Array, Spans
 from sv_utils.spans.cache import Encode
 from sv_utils.tokenizer import Tokenizer
-
-if TYPE_CHECKING:
-    from sv_utils.shards.jobs import Jobs
 
 log = logging.getLogger("sv_utils")
 
@@ -108,15 +105,20 @@ def preprocess(
         Tokenizer.load(tokenizer),
         append_eod, lang if split_sentences else None, transform, allow_special, template,
     )  # fmt: skip
-    datasets = {}
-    with staged_datasets(prefixes, corpus.paths) as scratch, jobs_on(executor, prefixes[0]) as jobs:
+    datasets, dtype = {}, dtype_for(len(encoding.tokenizer))
+    with (
+        staged_datasets(prefixes, corpus.paths) as scratch,
+        runner_for(executor, prefixes[0], workers, progress) as runner,
+    ):
         for key, prefix in zip(keys, prefixes, strict=True):
             column = corpus if key == corpus.options.column else read(corpus, column=key)
-            written = encoding.write(column, scratch / prefix.name, workers, progress, jobs)
+            with writing(scratch / prefix.name, dtype) as writer:
+                special_strings = runner.write(encoding.write, column, writer)
             column.require_documents()
-            if not written.documents:
+            if not writer.documents:
                 raise InputError("Your function left no document, so there is nothing to write.")
-            written.prefix, datasets[key] = prefix, written
+            sizes = writer.documents, writer.sequences, writer.tokens
+            datasets[key] = Written(prefix, dtype.name, *sizes, special_strings, column.tally)
     if len(keys) > 1 and any(each.tally.empty + each.tally.bad for each in datasets.values()):
         log.warning("Some records were skipped under one key, so the datasets may not line up.")
     return Preprocessed(datasets)
@@ -159,34 +161,18 @@ class Encoding:
             self.sentences("")  # an unknown language is refused before the long work
 
     def write(
-        self,
-        corpus: Corpus,
-        prefix: Path,
-        workers: int | None,
-        progress: bool = False,
-        jobs: Jobs | None = None,
-    ) -> Written:
-        """Encode here, or let each of `jobs` write a small dataset and join those in order."""
-        label, special_strings = "Encoding" if progress else None, 0
-        with writing(prefix, dtype := dtype_for(len(self.tokenizer))) as writer:
-            if jobs:
-                for folder, summary in jobs.over_corpus(self._write_shard, corpus, workers, label):
-                    writer.append(folder / "shard")
-                    special_strings += summary["special_strings"]
-            else:
-                encoder = self.tokenizer.block_encoder(self.allow_special)
-                around = self.tokenizer.template() if self.template else ([], [])
-                encode = partial(self.encode, encoder=encoder, around=around, dtype=dtype)
-                # The user's function may count on order, or keep state.
-                blocks = corpus.map(encode, 1 if self.transform else workers, label)
-                for block in filter(None, blocks):
-                    writer.add(block.ids, block.lengths, block.document_ends)
-                    special_strings += block.special_strings
-        sizes = writer.documents, writer.sequences, writer.tokens
-        return Written(prefix, dtype.name, *sizes, special_strings, corpus.tally)
-
-    def _write_shard(self, shard: Corpus, folder: Path, threads: int) -> dict[str, int]:
-        return {"special_strings": self.write(shard, folder / "shard", threads).special_strings}
+        self, corpus: Corpus, writer: Writer, workers: int | None, progress: bool = False
+    ) -> int:
+        """Returns how many special strings stood inside the documents."""
+        encoder = self.tokenizer.block_encoder(self.allow_special)
+        around = self.tokenizer.template() if self.template else ([], [])
+        encode = partial(self.encode, encoder=encoder, around=around, dtype=writer.dtype)
+        workers = 1 if self.transform else workers  # the user's function may count on order
+        special_strings = 0
+        for block in filter(None, corpus.map(encode, workers, "Encoding" if progress else None)):
+            writer.add(block.ids, block.lengths, block.document_ends)
+            special_strings += block.special_strings
+        return special_strings
 
     def encode(
         self,

@@ -2,7 +2,7 @@
 
 A text has one place in the cache, given by its hash, and drives out whatever was there. So memory
 is fixed, and common texts soon come back. A place is 64 bytes, which the processor fetches at
-once: 31 of text and one for its length, then the number of ids, and up to 7 of them.
+once: 31 of text and one for its length, then up to 7 ids, and their number.
 """
 
 import threading
@@ -11,13 +11,13 @@ from collections.abc import Callable
 import numpy as np
 
 from sv_utils.spans import Array, Spans
-from sv_utils.spans.intrinsics import eight_bytes, helper, kernel, prefetch
+from sv_utils.spans.intrinsics import copy_eight, eight_bytes, helper, kernel, prefetch
 
 Encode = Callable[[Spans], tuple[Array, Array]]  # texts → their ids end to end, and their `bounds`
 
 _PLACES = 2**18
 _MOST_BYTES, _MOST_IDS = 31, 7
-_COUNT = 8  # where the number of ids is, in steps of four bytes
+_IDS, _COUNT = 8, 15  # where these are in a place, in steps of four bytes
 _AHEAD = 24  # how many texts ahead to start fetching memory
 _MISSING = -1
 _MASKS = (255 * np.tri(_MOST_BYTES + 2, 32, -1, np.uint8)).view(np.int64)  # by length
@@ -96,6 +96,7 @@ def _copy(
 ) -> None:
     written = new = 0
     for text in range(len(places)):
+        prefetch(values, 16 * places[np.uint64(min(text + _AHEAD, len(places) - 1))])
         bounds[text] = written
         if places[text] == _MISSING:
             for at in range(new_bounds[new], new_bounds[new + 1]):
@@ -103,10 +104,8 @@ def _copy(
                 written += 1
             new += 1
         else:
-            place = np.uint64(places[text])
-            for at in range(_MOST_IDS):  # copying them all is quicker than counting
-                ids[np.uint64(written + at)] = values[place, _COUNT + 1 + at]
-            written += values[place, _COUNT]
+            copy_eight(ids, written, values, 16 * places[text] + _IDS)  # quicker than counting
+            written += values[np.uint64(places[text]), _COUNT]
     bounds[len(places)] = written
 
 
@@ -122,4 +121,4 @@ def _remember(
             keys[place, 0], keys[place, 1], keys[place, 2], keys[place, 3] = key
             values[place, _COUNT] = count
             for at in range(count):
-                values[place, _COUNT + 1 + at] = ids[bounds[text] + at]
+                values[place, _IDS + at] = ids[bounds[text] + at]

@@ -1,4 +1,4 @@
-"""How kernels are compiled, and four machine instructions for which Numba has no name.
+"""How kernels are compiled, and six machine instructions for which Numba has no name.
 
 LLVM picks the instruction for the processor at hand. You can skip the bodies: each docstring
 says all that the kernels rely on.
@@ -36,9 +36,10 @@ def kernel(function: Any) -> Any:
     return njit(cache=True, nogil=True, **_LEAN)(function)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    return builder.bitcast(builder.gep(array.data, [args[1]]), to.as_pointer())
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, to: Any, n: int = 0) -> Any:
+    """To the item of argument `n` whose index is the next argument."""
+    array = context.make_array(signature.args[n])(context, builder, args[n])
+    return builder.bitcast(builder.gep(array.data, [args[n + 1]]), to.as_pointer())
 
 
 @intrinsic
@@ -79,6 +80,33 @@ def lowest_bit(_typing: Any, bits: Any) -> Any:
         return builder.cttz(args[0], cgutils.false_bit)
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def least_of_32(_typing: Any, array: Any, at: Any) -> Any:
+    """`min(array[at:at + 32])`, of 32-bit integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(_INT32, 32)
+        values = builder.load(_pointer(context, builder, signature, args, vector), align=4)
+        form, name = ir.FunctionType(_INT32, [vector]), "llvm.vector.reduce.smin.v32i32"
+        least = builder.call(cgutils.get_or_insert_function(builder.module, form, name), [values])
+        return builder.sext(least, _INT64)
+
+    return types.int64(array, types.int64), emit
+
+
+@intrinsic
+def copy_eight(_typing: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
+    """`target[to:to + 8] = source[at:at + 8]`, of 32-bit integers."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = ir.VectorType(_INT32, 8)
+        values = builder.load(_pointer(context, builder, signature, args, vector, 2), align=4)
+        builder.store(values, _pointer(context, builder, signature, args, vector), align=4)
+        return context.get_dummy_value()
+
+    return types.void(target, types.int64, source, types.int64), emit
 
 
 @intrinsic

@@ -50,13 +50,11 @@ class SpanTable:
     def counts(self) -> Array:
         return self._entries["count"][: self._size].copy()
 
-    def texts(self, first: int = 0) -> Spans:
-        """The distinct texts from entry `first` on, with a newline after each."""
-        entries = self._entries[first : self._size]
-        offset = int(entries["start"][0]) if len(entries) else self.stored_bytes
-        starts = entries["start"] - offset
-        data = b"".join([self._store[offset : self.stored_bytes].data, PADDING])
-        return Spans(data, starts, starts + entries["length"])
+    def texts(self) -> Spans:
+        """The distinct texts, with a newline after each."""
+        entries = self._entries[: self._size]
+        data = b"".join([self._store[: self.stored_bytes].data, PADDING])
+        return Spans(data, entries["start"].copy(), entries["start"] + entries["length"])
 
     def add(self, spans: Spans, counts: Array = _EACH_ONCE) -> Array:
         """Count each span, once or `counts` times, and return its entry number."""

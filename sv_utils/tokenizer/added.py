@@ -68,7 +68,7 @@ def _longest(
             stop = at + lengths[index]
             number = find(table, data, at, stop) if stop <= end else -1
             if number >= 0:
-                return np.int64(number), stop
+                return number, stop
     return -1, at + 1
 
 

@@ -117,7 +117,7 @@ def _step(
     nodes: list[Tree], state: tuple[int, ...], is_in: list[bool]
 ) -> tuple[tuple[int, ...], bool]:
     """The tries that survive one more character, and whether one was complete before it."""
-    waiting, seen, alive = list(reversed(state)), set(), {}
+    waiting, seen, alive = list(reversed(state)), set[int](), dict[int, None]()
     while waiting and (number := waiting.pop()) != _MATCH:  # a match ends all worse tries
         if number not in seen:
             seen.add(number)

@@ -1,5 +1,7 @@
 """Find and read a tokenizer's files: GPT-2's own, a folder's, or the Hub's."""
 
+import codecs
+import io
 import logging
 import re
 from os import PathLike
@@ -225,19 +227,24 @@ def model_kind(spec: Spec) -> str:
     return model.get("type") or next((signs[key] for key in signs if key in model), "WordLevel")
 
 
-def read_text(path: Path) -> str:
+def _read_bytes(path: Path) -> bytes:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return path.read_bytes().removeprefix(codecs.BOM_UTF8)
     except FileNotFoundError:
         raise InputError(f"There is no file {path}. Check the name.") from None
+
+
+def read_text(path: Path) -> str:
+    try:
+        return io.StringIO(_read_bytes(path).decode(), newline=None).read()
     except UnicodeDecodeError as error:
         raise InputError(f"{path} is not UTF-8 text, so it is not a tokenizer file.") from error
 
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
-        value = msgspec.json.decode(read_text(path))
-    except (msgspec.DecodeError, RecursionError) as error:
+        value = msgspec.json.decode(_read_bytes(path))
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}. Fetch or save it again.") from error
     if not isinstance(value, dict):
         raise InputError(f"{path} is not a tokenizer file: it does not hold a JSON object.")

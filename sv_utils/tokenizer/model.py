@@ -12,7 +12,6 @@ import numpy as np
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
-from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.spans import Array, Spans
 from sv_utils.spans.cache import Encode
 from sv_utils.tokenizer import patterns
@@ -24,8 +23,7 @@ from sv_utils.tokenizer.alphabet import (
     from_symbols,
     spans_of_symbols,
 )
-from sv_utils.tokenizer.encoder import Encoder
-from sv_utils.tokenizer.encoding import encoder
+from sv_utils.tokenizer.encoder import as_spans, encode_strings, encoder
 from sv_utils.tokenizer.folder import (
     END_OF_TEXT,
     LOOKS_SPECIAL,
@@ -36,14 +34,14 @@ from sv_utils.tokenizer.folder import (
     read_spec,
     read_two_files,
 )
+from sv_utils.tokenizer.library import Encoder
 from sv_utils.tokenizer.merger import NO_RANK, Merger
 from sv_utils.tokenizer.patterns import Spec
-from sv_utils.tokenizer.saving import ID_MAP, staged_folder, write_files
+from sv_utils.tokenizer.saving import ID_MAP, refused_if_it_fails, staged_folder, write_files
 from sv_utils.tokenizer.settings import Settings
-from sv_utils.tokenizer.spec import from_spec, template_of, to_spec
+from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, fields_of, reported_as_damaged, template_of
 from sv_utils.tokenizer.splitter import Splitter
 
-_WORTH_A_CACHE = 2**19  # characters
 _FLAGS = ("lstrip", "rstrip", "single_word")  # of an added token
 
 
@@ -71,8 +69,16 @@ class Tokenizer:
         path = locate(source)
         spec, config = read_spec(path, str(source))
         name = Path(source).name or "tokenizer"
-        fields, id_map = from_spec(spec, str(source)), read_id_map(folder_of(path) / ID_MAP)
-        return cls(**fields, config=config, old_to_new_ids=id_map, name=name)
+        id_map = read_id_map(folder_of(path) / ID_MAP)
+        return cls.from_spec(spec, str(source), config=config, old_to_new_ids=id_map, name=name)
+
+    @classmethod
+    def from_spec(cls, spec: Spec, source: str, **more: Any) -> Tokenizer:
+        """From the contents of a tokenizer.json. `source` names it in messages."""
+        with reported_as_damaged(source):
+            tokenizer = cls(**fields_of(spec, source), **more)
+            _ = tokenizer.merge_ids  # which also checks the merges
+        return tokenizer
 
     @classmethod
     def from_files(cls, vocab_file: StrPath, merges_file: StrPath) -> Tokenizer:
@@ -81,23 +87,33 @@ class Tokenizer:
         is_theirs = vocab.name == "vocab.json"
         settings = read_settings(vocab.parent) if is_theirs else Settings({}, {}, {}, {})
         spec, config = read_two_files(vocab, Path(merges_file).expanduser(), settings)
-        return cls(**from_spec(spec, str(vocab_file)), config=config)
+        return cls.from_spec(spec, str(vocab_file), config=config)
 
     def save(self, folder: StrPath) -> None:
         with staged_folder(folder) as scratch:
-            write_files(self, scratch)
+            self.write_files(scratch)
+
+    def write_files(self, folder: Path) -> None:
+        """Write into a scratch folder, and make sure that the result loads."""
+        config = self.config | {"eos_token": self.end_of_document}
+        write_files(folder, self.to_spec(), config, self.old_to_new_ids, self.fits_two_files)
+        with refused_if_it_fails():
+            loaded = self.load(folder)
+            loaded.encoder().encode_batch(["a"], template=True)
+            if (loaded.vocab, loaded.merges) != (self.vocab, self.merges):
+                raise InputError("it comes back with other ids")
 
     def encode(self, text: str, allow_special: bool = False) -> list[int]:
         """Text → ids. `<|endoftext|>` in the text is ordinary text, unless `allow_special`."""
         if not isinstance(text, str):
             raise InputError(f"encode takes one string, not {type(text).__name__}.")
-        return self._encode([text], allow_special)[0].tolist()
+        return encode_strings(partial(self.block_encoder, allow_special), [text])[0].tolist()
 
     def encode_many(self, texts: Sequence[str], allow_special: bool = False) -> tuple[Array, Array]:
         """The ids of all the texts end to end, and how many belong to each. Fast for many texts."""
         if isinstance(texts, str):
             raise InputError("encode_many takes a list of texts. For one text, use encode.")
-        ids, bounds = self._encode(list(texts), allow_special)
+        ids, bounds = encode_strings(partial(self.block_encoder, allow_special), list(texts))
         return ids, np.diff(bounds).astype(int)
 
     def block_encoder(self, allow_special: bool = False, cached: bool = True) -> Encode:
@@ -118,7 +134,7 @@ class Tokenizer:
 
     def words(self, text: str) -> list[str]:
         """The text as the split pattern cuts it. No token crosses from one word to the next."""
-        words = self.splitter.split(_as_spans([text]))
+        words = self.splitter.split(as_spans([text]))
         return [word.decode(errors="surrogateescape") for word in words]
 
     def parts(self, id: int) -> tuple[int, int] | None:
@@ -155,10 +171,9 @@ class Tokenizer:
         is_lost[list(self.added_tokens.values())] = False
         return np.flatnonzero(is_lost).tolist()
 
-    def without_splitting(self, takes_symbols: bool = False) -> Tokenizer:
-        """The same merges for words that are already cut out, as text or written as `Ġp`."""
-        step = None if takes_symbols else patterns.BYTES_ONLY
-        return replace(self, added=[], pre_tokenizer=step, normalizer=None, post_processor=None)
+    def without_splitting(self) -> Tokenizer:
+        """The same merges for words that are already cut out."""
+        return Tokenizer(self.vocab, self.merges, pre_tokenizer=patterns.BYTES_ONLY)
 
     def with_all_bytes(self) -> Tokenizer:
         """With a token for each of `missing_bytes`, after the ids that it has."""
@@ -178,7 +193,18 @@ class Tokenizer:
 
     def to_spec(self) -> Spec:
         """The contents of tokenizer.json, in the form that tokenizers 0.23 and 1.x both read."""
-        return to_spec(self)
+        model = {"ignore_merges": self.ignore_merges, "vocab": self.ids, "merges": self.merges}
+        return {
+            "version": "1.0",
+            "truncation": None,
+            "padding": None,
+            "added_tokens": self.added,
+            "normalizer": self.normalizer,
+            "pre_tokenizer": self.pre_tokenizer,
+            "post_processor": self.post_processor,
+            "decoder": self.pre_tokenizer and patterns.pre_tokenizer("gpt2"),
+            "model": {"type": "BPE", **model},
+        }
 
     def encoder(self, allow_special: bool = False) -> Encoder:
         """The same tokenizer in the `tokenizers` library."""
@@ -200,8 +226,11 @@ class Tokenizer:
     def merge_ids(self) -> Array:
         """For each merge, the ids of its left token, its right token and its result."""
         sides = map(itemgetter(0), self.merges), map(itemgetter(1), self.merges)
-        tokens = chain(*sides, starmap(concat, self.merges))
-        return np.fromiter(map(self.ids.__getitem__, tokens), np.int32).reshape(3, -1).T.copy()
+        tokens: Iterable[Any] = chain(*sides, starmap(concat, self.merges))
+        try:
+            return np.fromiter(map(self.ids.__getitem__, tokens), np.int32).reshape(3, -1).T.copy()
+        except KeyError as error:
+            raise ValueError(f"a merge uses {error}, which is not in the vocabulary") from None
 
     @cached_property
     def token_spans(self) -> Spans:
@@ -209,7 +238,7 @@ class Tokenizer:
 
     @cached_property
     def ids(self) -> dict[str, int]:
-        return {token: id for id, token in enumerate(self.vocab)}
+        return dict(zip(self.vocab, range(len(self)), strict=True))
 
     @cached_property
     def ranks(self) -> dict[tuple[str, str], int]:
@@ -268,17 +297,6 @@ class Tokenizer:
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}
 
-    def _encode(self, texts: list[str], allow_special: bool) -> tuple[Array, Array]:
-        if sum(map(len, texts)) < _WORTH_A_CACHE:
-            return self.block_encoder(allow_special, cached=False)(_as_spans(texts))
-        encode = self.block_encoder(allow_special)
-        blocks = np.flatnonzero(
-            np.diff(np.cumsum([*map(len, texts)]) // _WORTH_A_CACHE, prepend=-1)
-        )
-        parts = (_as_spans(texts[start:end]) for start, end in pairwise([*blocks, None]))
-        ids, bounds = zip(*ordered_map(encode, parts, worker_count(None)), strict=True)
-        return np.concatenate(ids), np.cumsum(np.concatenate([[0], *map(np.diff, bounds)]))
-
     def _merge(self, merger: Merger, words: Spans) -> tuple[Array, Array]:
         ids, bounds = merger(words)
         if self.missing_bytes and (lost := ids.max(initial=0) - len(self)) >= 0:
@@ -297,7 +315,11 @@ class Tokenizer:
     def _needs_library(self) -> dict[bool, bool]:
         """With and without special tokens: whether our encoder lacks something that this needs."""
         try:
-            is_covered = self.splitter.is_quick and len(self.merges) < NO_RANK
+            is_covered = (
+                self.splitter.is_quick
+                and len(self.merges) < NO_RANK
+                and len(self) < MAX_VOCAB_SIZE - 256
+            )
         except InputError:
             is_covered = False
         return {
@@ -320,12 +342,3 @@ class Tokenizer:
         for left, right in self.merges:
             making.setdefault(left + right, []).append((left, right))
         return making
-
-
-def _as_spans(texts: Sequence[str]) -> Spans:
-    try:
-        return Spans.of_strings(texts)
-    except UnicodeEncodeError as error:
-        raise InputError(
-            "The text holds half of a surrogate pair, which is no character."
-        ) from error

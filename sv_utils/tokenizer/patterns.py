@@ -2,9 +2,6 @@
 
 from typing import Any
 
-from sv_utils.spans import Array
-from sv_utils.tokenizer.characters import members
-
 Spec = dict[str, Any]  # a part of tokenizer.json
 
 JOINERS = "\u200c\u200d"  # they stand inside words in Persian, Sinhala and Malayalam
@@ -61,7 +58,3 @@ def pattern_name(spec: Spec | None) -> str | None:
     if len(steps) != 1 or any(step.get("add_prefix_space") for step in flatten(spec)):
         return None
     return next((name for name, text in PATTERNS.items() if text == regex_of(steps[0])), None)
-
-
-def character_classes() -> Array:
-    return members("space")

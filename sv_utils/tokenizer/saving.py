@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged, write_text
@@ -12,9 +11,6 @@ from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.tokenizer.folder import CONFIG
 from sv_utils.tokenizer.patterns import Spec, flatten
 from sv_utils.tokenizer.settings import EXTRA
-
-if TYPE_CHECKING:
-    from sv_utils.tokenizer.model import Tokenizer
 
 FORMAT_VERSION = 2
 ID_MAP = "old_to_new_ids.json"
@@ -46,55 +42,54 @@ def staged_folder(folder: StrPath, inputs: Iterable[Path] | None = None) -> Iter
             refuse_foreign(record, weights)
 
 
-def write_files(tokenizer: Tokenizer, folder: Path) -> None:
-    """Write into a scratch folder, and make sure that the result loads."""
-    spec = tokenizer.to_spec()
-    merges = [*map(" ".join, tokenizer.merges)]
+def write_files(
+    folder: Path, spec: Spec, config: Spec, id_map: dict[int, int] | None, two_files: bool
+) -> None:
+    merges = [*map(" ".join, spec["model"]["merges"])]
     # Before 0.20, tokenizers reads merges only as strings. It skips those that look like a header.
     if all(merge.count(" ") == 1 and not merge.startswith("#version") for merge in merges):
         spec = spec | {"model": spec["model"] | {"merges": merges}}
     texts = {"tokenizer.json": json.dumps(spec, ensure_ascii=False)}
-    if tokenizer.fits_two_files:
+    if two_files:
         # Older Megatron opens vocab.json in the locale's encoding, so it is plain ASCII. It also
         # drops the first and last piece of merges.txt unseen: hence the header and final newline.
         texts["vocab.json"] = json.dumps(spec["model"]["vocab"])
         texts["merges.txt"] = "\n".join(["#version: 0.2", *merges, ""])
-    if tokenizer.old_to_new_ids is not None:
-        texts[ID_MAP] = json.dumps(tokenizer.old_to_new_ids)
+    if id_map is not None:
+        texts[ID_MAP] = json.dumps(id_map)
     for name, text in texts.items():
         write_text(folder / name, text)
     mark = {"format": FORMAT_VERSION, "files": fingerprints(folder, texts)}
-    config = _config(tokenizer) | {"sv_utils": mark}
+    config = _config(config, spec) | {"sv_utils": mark}
     write_text(folder / CONFIG, json.dumps(config, indent=2) + "\n")
-    _require_loadable(tokenizer, folder)
 
 
-def _config(tokenizer: Tokenizer) -> Spec:
+def _config(given: Spec, spec: Spec) -> Spec:
+    added = {token["content"] for token in spec["added_tokens"]}
+
     def is_outdated(key: str, value: object) -> bool:
         """A loader would give a new id to a special token that is named only here."""
         is_lost = key.endswith("_token") and isinstance(value, str)
-        return key in _OUTDATED_KEYS or (is_lost and value not in tokenizer.added_tokens)
+        return key in _OUTDATED_KEYS or (is_lost and value not in added)
 
-    config = {key: value for key, value in tokenizer.config.items() if not is_outdated(key, value)}
+    config = {key: value for key, value in given.items() if not is_outdated(key, value)}
     for key in ("extra_special_tokens", EXTRA):  # transformers 4 fails on a list under the first
         if isinstance(config.get(key), list):
-            config[EXTRA] = [t for t in config.pop(key) if str(t) in tokenizer.added_tokens]
-    if any(step.get("add_prefix_space") for step in flatten(tokenizer.pre_tokenizer)):
+            config[EXTRA] = [t for t in config.pop(key) if str(t) in added]
+    if any(step.get("add_prefix_space") for step in flatten(spec["pre_tokenizer"])):
         config["add_prefix_space"] = True  # or transformers 4 turns it off
     return config | {
         "tokenizer_class": "PreTrainedTokenizerFast",  # the one class that follows tokenizer.json
         "model_input_names": ["input_ids", "attention_mask"],  # `generate` takes no token_type_ids
         "clean_up_tokenization_spaces": False,
-        "eos_token": tokenizer.end_of_document,
+        "eos_token": given["eos_token"],
     }
 
 
-def _require_loadable(tokenizer: Tokenizer, folder: Path) -> None:
+@contextmanager
+def refused_if_it_fails() -> Iterator[None]:
     try:
-        loaded = tokenizer.load(folder)
-        loaded.encoder().encode_batch(["a"], template=True)
-        if (loaded.vocab, loaded.merges) != (tokenizer.vocab, tokenizer.merges):
-            raise InputError("it comes back with other ids")
+        yield
     except KeyboardInterrupt, SystemExit, MemoryError:
         raise
     except BaseException as error:  # a panic in the tokenizers library is no Exception

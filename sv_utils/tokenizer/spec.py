@@ -1,14 +1,13 @@
-"""Between the fields of a `Tokenizer` and the contents of `tokenizer.json`."""
+"""The contents of `tokenizer.json` → the fields of a `Tokenizer`."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from sv_utils.errors import InputError
 from sv_utils.tokenizer import patterns
 from sv_utils.tokenizer.folder import added_token, model_kind
 from sv_utils.tokenizer.patterns import Spec
-
-if TYPE_CHECKING:
-    from sv_utils.tokenizer.model import Tokenizer
 
 MAX_VOCAB_SIZE = 2**21  # eight times the largest in common use
 
@@ -17,10 +16,10 @@ class NotByteLevel(InputError):
     """A sound tokenizer of another kind, such as WordPiece."""
 
 
-def from_spec(spec: Spec, source: str) -> dict[str, Any]:
+@contextmanager
+def reported_as_damaged(source: str) -> Iterator[None]:
     try:
-        _require_byte_level_bpe(spec, source)
-        return _fields(spec)
+        yield
     except InputError:
         raise
     except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -49,7 +48,8 @@ def _require_byte_level_bpe(spec: Spec, source: str) -> None:
     )
 
 
-def _fields(spec: Spec) -> dict[str, Any]:
+def fields_of(spec: Spec, source: str) -> dict[str, Any]:
+    _require_byte_level_bpe(spec, source)
     model = spec["model"]
     added = [added_token(t["content"], t["id"]) | t for t in spec.get("added_tokens") or []]
     # Llama 3 and Qwen list special tokens outside the vocabulary. Inside, they hold their ids.
@@ -58,38 +58,15 @@ def _fields(spec: Spec) -> dict[str, Any]:
     if len(by_id) < len(ids) or not 0 <= min(by_id) <= max(by_id) < MAX_VOCAB_SIZE:
         raise ValueError(f"tokens need distinct ids below {MAX_VOCAB_SIZE:,}")
     pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"])
-    merges = [(left, right) for left, right in pairs]
-    for left, right in merges:
-        if not (left and right and left in ids and right in ids and left + right in ids):
-            raise ValueError(f"the merge {left} {right} uses a token that is not in the vocabulary")
     return {
         # An id may be missing, or have an empty token as in Whisper.
         "vocab": [by_id.get(id) or f"<|unused_{id}|>" for id in range(max(by_id) + 1)],
-        "merges": merges,
+        "merges": [(left, right) for left, right in pairs],
         "added": sorted(added, key=lambda token: token["id"]),
         "pre_tokenizer": spec["pre_tokenizer"],
         "normalizer": spec.get("normalizer") if patterns.flatten(spec.get("normalizer")) else None,
         "post_processor": spec.get("post_processor"),
         "ignore_merges": bool(model.get("ignore_merges")),
-    }
-
-
-def to_spec(tokenizer: Tokenizer) -> Spec:
-    return {
-        "version": "1.0",
-        "truncation": None,
-        "padding": None,
-        "added_tokens": tokenizer.added,
-        "normalizer": tokenizer.normalizer,
-        "pre_tokenizer": tokenizer.pre_tokenizer,
-        "post_processor": tokenizer.post_processor,
-        "decoder": tokenizer.pre_tokenizer and patterns.pre_tokenizer("gpt2"),
-        "model": {
-            "type": "BPE",
-            "ignore_merges": tokenizer.ignore_merges,
-            "vocab": tokenizer.ids,
-            "merges": tokenizer.merges,
-        },
     }
 
 

@@ -19,7 +19,7 @@ from sv_utils.spans import Array, Cut, Spans
 from sv_utils.spans.cut import cut_runs, holds_any
 from sv_utils.tokenizer.added import NO_TOKEN, AddedTokens
 from sv_utils.tokenizer.alphabet import to_symbols
-from sv_utils.tokenizer.automaton import automaton
+from sv_utils.tokenizer.automaton import Automaton, automaton
 from sv_utils.tokenizer.characters import members
 from sv_utils.tokenizer.patterns import Spec, flatten, regex_of
 
@@ -38,7 +38,7 @@ class Splitter:
         ]
         self.adds_space = bool(steps and steps[0].get("add_prefix_space"))
         self._steps: list[Step] = []
-        tables, sees_symbols = [], False
+        tables, sees_symbols = list[Automaton | None](), False
         for number, step in enumerate(steps):
             if number and step.get("add_prefix_space"):
                 self._steps.append(_with_space)
@@ -71,7 +71,7 @@ class Splitter:
         return _with_space(texts)[0] if self.adds_space else texts, bounds, following
 
     def runs(self, pieces: Spans) -> Cut:
-        return cut_runs(pieces, members("space")) if self.by_runs else _apply([], pieces)
+        return by_spaces(pieces) if self.by_runs else _apply([], pieces)
 
     def words(self, runs: Spans) -> Cut:
         return _apply(self._steps, runs)
@@ -80,6 +80,10 @@ class Splitter:
         """The words, if added tokens are taken for text."""
         steps = [*self._normalizers, *[_with_space] * self.adds_space, *self._steps]
         return _apply(steps, texts)[0]
+
+
+def by_spaces(texts: Spans) -> Cut:
+    return cut_runs(texts, members("space"))
 
 
 def _apply(steps: list[Step], texts: Spans) -> Cut:

@@ -7,7 +7,7 @@ from pathlib import Path
 import ipywidgets
 
 from sv_utils.corpus.read import read
-from sv_utils.shards.plan import plan
+from sv_utils.further.cluster.plan import plan
 from sv_utils.views.display import Live, Picture
 
 _CONTEXT = 24  # bytes shown on each side of a cut

@@ -12,7 +12,7 @@ from sv_utils.further.characters import as_symbols, count
 from sv_utils.further.codes.merging import END_OF_WORD
 from sv_utils.further.codes.model import FORMATS, Codes
 from sv_utils.further.codes.words import split_runs
-from sv_utils.shards import Cluster, Executor, jobs_on
+from sv_utils.shards import Cluster, Executor, Runner, runner_for
 
 log = logging.getLogger("sv_utils")
 
@@ -40,9 +40,9 @@ def learn(
     corpus = read(inputs, **reading)
     with (
         nullcontext() if out is None else staged_file(out, corpus.paths) as scratch,
-        jobs_on(executor, out) as jobs,
+        runner_for(executor, out, workers, progress) as runner,
     ):
-        words, counts = count(corpus, split_runs, workers, progress, jobs)
+        words, counts = count(corpus, split_runs, runner)
         alphabet, spelled = as_symbols(words, counts, suffix=END_OF_WORD)
         found = _merged(spelled, alphabet, merges, min_frequency, progress)
         why = (
@@ -67,7 +67,7 @@ def vocab(
     """Each token of a segmented text with its count: most frequent first, ties in byte order."""
     corpus = read_as_written(inputs)
     with nullcontext() if out is None else staged_file(out, corpus.paths) as scratch:
-        words, counts = count(corpus, split_runs, workers, progress)
+        words, counts = count(corpus, split_runs, Runner(workers, progress))
         ranked = sorted(zip((-counts).tolist(), words.strings(), strict=True))
         tokens = {token: -negated for negated, token in ranked}
         if scratch:

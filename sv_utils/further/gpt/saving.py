@@ -62,7 +62,7 @@ def write_model(model: Model, tokenizer: Tokenizer, folder: Path) -> None:
     require_match(model, tokenizer)
     model.config.sv_utils = {"format": saving.FORMAT_VERSION}
     model.save_pretrained(folder, max_shard_size=2**60)  # one file, whatever its size
-    saving.write_files(tokenizer, folder)
+    tokenizer.write_files(folder)
     config = read_json(folder / "config.json")
     others = [name for name in _FILES[:-1] if (folder / name).exists()]
     config["sv_utils"]["files"] = fingerprints(folder, others)

@@ -17,7 +17,6 @@ from sv_utils.further.starspace.vocabulary import Splitter, Vocabulary
 from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
-from sv_utils.tokenizer.spec import from_spec
 
 FORMAT, VERSION = "sv-utils starspace", 1
 Contents = tuple[Vocabulary, Array, Array]  # and the tables of the left side and of the targets
@@ -88,7 +87,7 @@ def read_archive(path: Path) -> Contents:
                     f"this reads {FORMAT!r}, version {VERSION}. Upgrade sv-utils, or use the .tsv."
                 )
             settings, spec = Settings(**header["settings"]), header["tokenizer"]
-            tokenizer = Tokenizer(**from_spec(spec, str(path))) if spec else None
+            tokenizer = Tokenizer.from_spec(spec, str(path)) if spec else None
             splitter = Splitter(settings, tokenizer)
             vocabulary = Vocabulary(header["words"], header["labels"], splitter)
             flat = [np.frombuffer(archive.read(name), _NUMBER) for name in _table_names(settings)]

@@ -17,7 +17,6 @@ from sv_utils.corpus.source import Records
 from sv_utils.errors import InputError
 from sv_utils.further.starspace.examples import Bags, Lines
 from sv_utils.further.starspace.settings import Settings
-from sv_utils.megatron.encode import BlockEncoder
 from sv_utils.megatron.indexed import IndexedDataset
 from sv_utils.megatron.mismatch import warn_of_another_tokenizer
 from sv_utils.spans import Array, Spans
@@ -91,7 +90,7 @@ class Splitter:
         if isinstance(data, IndexedDataset):
             return self._read_dataset(data)
         table, label_numbers = SpanTable(), dict[str, int]()
-        encode = BlockEncoder(self.tokenizer) if self.tokenizer else None
+        encode = self.tokenizer.block_encoder() if self.tokenizer else None
 
         def split_block(records: Records) -> tuple[Bags, Bags]:
             # As in `split`: a word must find its row however it was typed.
@@ -101,9 +100,13 @@ class Splitter:
             numbers = [
                 label_numbers.setdefault(n, len(label_numbers)) for own in labels for n in own
             ]
-            ids, sizes = encode(spans) if encode else _number_words(spans, table)
+            if encode:
+                ids, bounds = encode(spans)
+                sizes = np.diff(bounds)
+            else:
+                ids, sizes = _number_words(spans, table)
             return (
-                Bags.of(ids.copy(), sizes),  # the encoder gives a slice of a far larger array
+                Bags.of(ids, sizes),
                 Bags.of(np.array(numbers), np.array([*map(len, labels)])),
             )
 

@@ -10,8 +10,8 @@ from numba import config
 from sv_utils.errors import InputError, how_to_install, require_choice
 from sv_utils.further.wordpiece.model import WordPiece
 from sv_utils.further.wordpiece.windows import Layout, Windows
-from sv_utils.megatron.encode import BlockEncoder
 from sv_utils.spans import Spans
+from sv_utils.spans.cache import Encode
 
 _GPU_PACKAGES = 'cupy-cuda13x "numba-cuda[cu13]" "numpy<2.5"'
 _IS_SIMULATED = bool(getattr(config, "ENABLE_CUDASIM", False))  # NUMBA_ENABLE_CUDASIM=1
@@ -46,7 +46,7 @@ def has_gpu() -> bool:
 def on_device(device: str, model: WordPiece, layout: Layout) -> Callable[[Spans], Windows]:
     xp = array_library(device)
     if device == "cpu":
-        return partial(_on_cpu, BlockEncoder(model), layout)
+        return partial(_on_cpu, model.block_encoder(), layout)
 
     from sv_utils.further.wordpiece.gpu import GpuTokenizer
 
@@ -55,9 +55,9 @@ def on_device(device: str, model: WordPiece, layout: Layout) -> Callable[[Spans]
     return partial(vars(model)["_gpu"], layout)
 
 
-def _on_cpu(encode: BlockEncoder, layout: Layout, texts: Spans) -> Windows:
-    ids, lengths = encode(texts)
-    starts, held, metadata = layout.plan(lengths, np)
+def _on_cpu(encode: Encode, layout: Layout, texts: Spans) -> Windows:
+    ids, bounds = encode(texts)
+    starts, held, metadata = layout.plan(np.diff(bounds).astype(int), np)
     padded = np.pad(ids, (layout.margin, layout.length))
     rows = np.lib.stride_tricks.sliding_window_view(padded, layout.length)[starts]
     mask = np.arange(layout.length) < (held + len(layout.frame))[:, None]

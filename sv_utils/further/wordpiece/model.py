@@ -7,9 +7,11 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged, write_text
@@ -25,8 +27,9 @@ from sv_utils.further.wordpiece.rules import (
     wordpiece_model,
 )
 from sv_utils.ownership import fingerprints, refuse_foreign
-from sv_utils.spans import Array
-from sv_utils.tokenizer.encoder import ManyEncoder
+from sv_utils.spans import Array, Spans
+from sv_utils.spans.cache import Cached, Encode
+from sv_utils.tokenizer.encoder import in_parts
 from sv_utils.tokenizer.folder import (
     CONFIG,
     added_token,
@@ -37,8 +40,10 @@ from sv_utils.tokenizer.folder import (
     read_spec,
     read_text,
 )
+from sv_utils.tokenizer.library import ManyEncoder
 from sv_utils.tokenizer.patterns import Spec, flatten
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
+from sv_utils.tokenizer.splitter import by_spaces
 
 log = logging.getLogger("sv_utils")
 
@@ -131,9 +136,14 @@ class WordPiece:
             )
         return " ".join(self.vocab[id] for id in ids).replace(" " + CONTINUES, "")
 
-    def cuts_at_spaces(self, allow_special: bool) -> bool:
-        """For `BlockEncoder`: no token crosses a space."""
-        return True
+    def block_encoder(self) -> Encode:
+        """A function for block after block of a corpus. No token crosses a space."""
+
+        def encode(runs: Spans) -> tuple[Array, Array]:
+            ids, lengths = self.encode_many(runs.strings())
+            return ids, np.append(0, np.cumsum(lengths))
+
+        return partial(in_parts, by_spaces, Cached(encode))
 
     def to_spec(self) -> Spec:
         """The contents of tokenizer.json."""

@@ -20,6 +20,7 @@ from sv_utils.further.wordpiece.rules import (
     Rules,
     in_parts,
 )
+from sv_utils.shards import Runner
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE
 
 log = logging.getLogger("sv_utils")
@@ -44,7 +45,7 @@ def train(
     corpus = read(inputs, **reading)
     rules = Rules(bool(lowercase), bool(strip_accents), keep_joiners=True)
     with nullcontext() if out is None else staged_folder(out, corpus.paths) as scratch:
-        words, counts = count(corpus, rules.split_runs, workers, progress)
+        words, counts = count(corpus, rules.split_runs, Runner(workers, progress))
         symbols, spelled = as_symbols(words, counts, prefix=CONTINUES)
         rules = replace(rules, keep_joiners=any(symbol[-1] in JOINERS for symbol in symbols))
         vocab = [*SPECIAL_TOKENS.values(), *_alphabet(symbols, rules)]

@@ -12,7 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from sv_utils.errors import InputError, how_to_install
-from sv_utils.shards.worker import MORE_MEMORY, Failure, Job
+from sv_utils.further.cluster.worker import MORE_MEMORY, Failure, Job
 
 log = logging.getLogger("sv_utils")
 

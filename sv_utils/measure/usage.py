@@ -20,15 +20,16 @@ from sv_utils.errors import InputError
 from sv_utils.files import StrPath
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import cut_runs, read_character
+from sv_utils.spans.cut import read_character
 from sv_utils.spans.intrinsics import kernel
 from sv_utils.spans.runs import RunCounter
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.alphabet import from_symbols
-from sv_utils.tokenizer.encoder import Encoder
 from sv_utils.tokenizer.folder import model_kind, read_spec
-from sv_utils.tokenizer.patterns import Spec, character_classes, flatten
-from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, NotByteLevel, from_spec
+from sv_utils.tokenizer.library import Encoder
+from sv_utils.tokenizer.patterns import Spec, flatten
+from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, NotByteLevel
+from sv_utils.tokenizer.splitter import by_spaces
 
 _BYTES_AT_ONCE = 2**18
 _DROP_SPACES = {"BertPreTokenizer", "Whitespace", "WhitespaceSplit"}
@@ -110,7 +111,7 @@ def open_tokenizer(source: StrPath | Tokenizer) -> Measured:
         return ByteLevel(source)
     spec, _ = read_spec(source)
     try:
-        return ByteLevel(Tokenizer(**from_spec(spec, str(source))))
+        return ByteLevel(Tokenizer.from_spec(spec, str(source)))
     except NotByteLevel:
         try:
             return OtherKind(spec, str(source))
@@ -131,7 +132,6 @@ def count_usage(
     tokenizers: Sequence[Measured], corpus: Corpus, workers: int | None, progress: bool
 ) -> Usage:
     usage = Usage([np.zeros(each.id_limit, np.int64) for each in tokenizers])
-    classes = character_classes()
 
     def count(texts: Spans, weights: Array, by_runs: bool) -> dict[int, Array]:
         chosen = [(n, each) for n, each in enumerate(tokenizers) if each.by_runs == by_runs]
@@ -143,7 +143,7 @@ def count_usage(
 
     def read_block(records: Records) -> tuple[Spans, dict[int, Array]]:
         texts = records.texts
-        return cut_runs(texts, classes)[0], count(texts, np.ones(len(texts)), False)
+        return by_spaces(texts)[0], count(texts, np.ones(len(texts)), False)
 
     def encode_runs(spans: Spans, counts: Array, part: slice) -> tuple[int, int, dict[int, Array]]:
         texts, weights = spans[part], counts[part]

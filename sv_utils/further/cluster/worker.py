@@ -18,7 +18,7 @@ from uuid import uuid4
 
 from sv_utils import __version__
 from sv_utils.errors import InputError
-from sv_utils.files import write_text
+from sv_utils.files import publish, write_text
 
 Summary = dict[str, Any]
 Task = Callable[[Any, Path, int], Summary]  # (what to work on, folder to write in, threads)
@@ -89,7 +89,7 @@ class Job:
             summary = task(pickle.loads(self.item), scratch, self.threads)
             write_text(scratch / SUMMARY, json.dumps(summary | {"sizes": _sizes(scratch)}))
             try:
-                scratch.rename(self.result)
+                publish(scratch, self.result)
             except OSError:  # a worker that was given up for dead may have finished first
                 if summary_of(self.result) is None:
                     raise

@@ -24,10 +24,10 @@ from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Tally
 from sv_utils.errors import InputError, require_count
 from sv_utils.files import StrPath, claimed
+from sv_utils.further.cluster.plan import Shard, plan
+from sv_utils.further.cluster.worker import Failure, Job, Summary, Task, named, summary_of, versions
 from sv_utils.progress import progress_bar
 from sv_utils.shards import Cluster, JobFailed
-from sv_utils.shards.plan import Shard, plan
-from sv_utils.shards.worker import Failure, Job, Summary, Task, named, summary_of, versions
 
 log = logging.getLogger("sv_utils")
 
