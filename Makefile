@@ -11,10 +11,11 @@ test: $(VENV)/ready  ## run the tests and compare every notebook with its saved 
 	$(VENV)/bin/pytest --nbval
 
 lint: $(VENV)/ready
-	$(VENV)/bin/python -m pip install --quiet ruff==0.17.8 mypy==2.5.0
+	$(VENV)/bin/python -m pip install --quiet ruff==0.17.8 mypy==2.5.0 import-linter==2.18
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/ruff format --check .
 	$(VENV)/bin/mypy
+	$(VENV)/bin/lint-imports --no-cache
 
 refresh: $(VENV)/ready  ## save fresh outputs after an edit: make refresh NOTEBOOKS=labs/04_*.ipynb
 	$(VENV)/bin/python tests/refresh.py $(NOTEBOOKS)

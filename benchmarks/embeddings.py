@@ -1,6 +1,6 @@
 """StarSpace's accuracy, speed and word vectors, beside gensim and fastText.
 
-    pip install fasttext
+    pip install fasttext  # optional
     GENSIM_PYTHON=... python benchmarks/embeddings.py SIB200_FOLDER SUPERSIM_FOLDER
 
 GENSIM_PYTHON is a Python with gensim, which builds only up to 3.13.
@@ -19,11 +19,11 @@ import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from statistics import median
 from typing import Any
 
-import fasttext
 import numpy as np
 import pandas as pd
 
@@ -93,6 +93,8 @@ pickle.dump((seconds, dict(zip(found.index_to_key, found.vectors.tolist()))), sy
 
 @timed
 def fast_text(corpus: Path, epochs: int) -> Vectors:
+    import fasttext
+
     model = fasttext.train_unsupervised(str(corpus), epoch=epochs, thread=THREADS, verbose=0)
     return {word: model[word] for word in model.words}
 
@@ -135,8 +137,9 @@ def supersim(corpus: Path, folder: Path, budget: float) -> None:
         "StarSpace here, lr 0.05, margin 0.3": partial(ours, corpus, lr=0.05, margin=0.3),
         "gensim CBOW": partial(gensim, corpus),
         "gensim skip-gram": partial(gensim, corpus, skip_gram=True),
-        "fastText skip-gram": partial(fast_text, corpus),
     }
+    if find_spec("fasttext"):
+        trainers["fastText skip-gram"] = partial(fast_text, corpus)
     results = {}
     for name, train in trainers.items():
         one, two = (train(epochs)[0] for epochs in (1, 2))
@@ -160,11 +163,12 @@ def main() -> None:
     parser.add_argument("sib200", type=Path)
     parser.add_argument("supersim", type=Path)
     parser.add_argument("--seconds", type=float, default=8, help="training time for each model")
+    parser.add_argument("--corpus", default=text_in("sv").files, help="default: bundled Swedish")
     options = parser.parse_args()
     classify(options.sib200)  # this also compiles the kernels
     with tempfile.TemporaryDirectory() as folder:
         corpus = Path(folder, "swedish.txt")
-        lines = map(words, sv_utils.read(text_in("sv").files))
+        lines = map(words, sv_utils.read(options.corpus))
         corpus.write_text("\n".join(lines) + "\n", encoding="utf-8")
         speed(corpus)
         supersim(corpus, options.supersim, options.seconds)

@@ -57,8 +57,8 @@ def print_accuracy(corpus: Path) -> None:
     """Edit documents at random, and compare the verdicts with their exact similarity."""
     import numpy as np
 
-    from sv_utils.corpus.duplicates import find_similar, fingerprints
-    from sv_utils.spans import Spans
+    from sv_utils.cleaning.duplicates import find_similar, fingerprints
+    from sv_utils.kernels import Spans
 
     rng = random.Random(0)
     with open(corpus, encoding="utf-8") as lines:
@@ -73,8 +73,8 @@ def print_accuracy(corpus: Path) -> None:
         exact.append(len(one & other) / len(one | other))
     _, signatures = fingerprints(Spans.of_strings(originals + copies))
     numbers = np.arange(len(signatures), dtype=np.int32)
-    twins, families = find_similar(signatures, numbers, 0.8)
-    dropped = (twins != numbers)[len(originals) :]
+    similar, families = find_similar(signatures, numbers, 0.8)
+    dropped = (similar != numbers)[len(originals) :]
     together = families[: len(originals)] == families[len(originals) :]
     print("\n| Exact similarity | Pairs | Copy dropped | Tied to one side |\n|---|---|---|---|")
     for low, high in ((0.6, 0.7), (0.7, 0.8), (0.8, 0.9), (0.9, 1.0)):

@@ -3,13 +3,14 @@
 Each name is imported when first used, because Numba and pandas take a while to load.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from sv_utils.lazy import export_lazily
 
 if TYPE_CHECKING:
     from sv_utils.bpe.train import train as train
-    from sv_utils.corpus.catalog import download as download
-    from sv_utils.corpus.prepare import prepare as prepare
+    from sv_utils.cleaning.catalog import download as download
+    from sv_utils.cleaning.prepare import prepare as prepare
     from sv_utils.corpus.read import read as read
     from sv_utils.course.start import start as start
     from sv_utils.errors import InputError as InputError
@@ -19,29 +20,21 @@ if TYPE_CHECKING:
     from sv_utils.megatron.preprocess import preprocess as preprocess
     from sv_utils.tokenizer import Tokenizer as Tokenizer
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 
-_HOMES = {
-    "IndexedDataset": "megatron.indexed",
-    "InputError": "errors",
-    "Tokenizer": "tokenizer",
-    "compare": "measure.compare",
-    "download": "corpus.catalog",
-    "inspect": "megatron.inspection",
-    "prepare": "corpus.prepare",
-    "preprocess": "megatron.preprocess",
-    "read": "corpus.read",
-    "start": "course.start",
-    "train": "bpe.train",
-}
-__all__ = list(_HOMES)
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'sv_utils' has no attribute {name!r}")
-    return getattr(import_module(f"sv_utils.{_HOMES[name]}"), name)
-
-
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+__all__ = export_lazily(
+    __name__,
+    {
+        ".bpe.train": "train",
+        ".cleaning.catalog": "download",
+        ".cleaning.prepare": "prepare",
+        ".corpus.read": "read",
+        ".course.start": "start",
+        ".errors": "InputError",
+        ".measure.compare": "compare",
+        ".megatron.indexed": "IndexedDataset",
+        ".megatron.inspection": "inspect",
+        ".megatron.preprocess": "preprocess",
+        ".tokenizer": "Tokenizer",
+    },
+)

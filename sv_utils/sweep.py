@@ -14,9 +14,9 @@ import pandas as pd
 
 from sv_utils.corpus.read import Inputs, read
 from sv_utils.errors import InputError
+from sv_utils.kernels import Array
 from sv_utils.measure.compare import measures
 from sv_utils.measure.usage import ByteLevel, count_usage
-from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
 
 SIZES = (500, 1_000, 2_000, 4_000, 8_000, 16_000, 32_000, 48_000, 64_000)

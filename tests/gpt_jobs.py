@@ -28,10 +28,12 @@ def run_ahead(tokenizer, parts, plan, checkpoint, show):
     import torch
 
     from sv_utils.further import gpt
-    from sv_utils.further.gpt import team
+    from sv_utils.further.gpt import process_group
 
     def model():
-        return gpt.tiny_gpt(tokenizer, 32, 1, 16, seed=team.rank())  # the first worker's must win
+        return gpt.tiny_gpt(
+            tokenizer, 32, 1, 16, seed=process_group.rank()
+        )  # the first worker's must win
 
     trained, stopped = model(), model()
     whole = gpt.fit(trained, *parts, plan, device="cpu")
@@ -41,7 +43,7 @@ def run_ahead(tokenizer, parts, plan, checkpoint, show):
     except Interrupted:
         resumed = gpt.fit(model(), *parts, plan, checkpoint=checkpoint, device="cpu")
     own = float(trained.lm_head.weight.detach().sum())
-    (both,) = team.total([own], torch.device("cpu"))
+    (both,) = process_group.total([own], torch.device("cpu"))
     seldom = gpt.fit(model(), *parts, replace(plan, average_every=1000), device="cpu")
     return whole, resumed, both - 2 * own, seldom
 

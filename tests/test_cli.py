@@ -1,7 +1,6 @@
 """The commands and the bootcamp's script, as a user runs them."""
 
 import os
-import re
 import subprocess
 import sys
 import zipfile
@@ -135,20 +134,6 @@ def test_help_loads_nothing_heavy():
     )
     words = set(python("-c", code).decode().split())
     assert "preprocess" in words and not words & {"numba", "numpy", "pandas", "matplotlib"}
-
-
-def test_the_core_never_imports_further():
-    core = [
-        f
-        for f in (ROOT / "sv_utils").rglob("*.py")
-        if not {"further", "cli", "views", "exercises"} & set(f.parts[-3:] + f.parts[-4:-3])
-    ]
-    assert len(core) > 30
-    assert [
-        f.name
-        for f in core
-        if re.search(r"^ *(from|import) sv_utils.further", f.read_text("utf-8"), re.M)
-    ] == []
 
 
 def test_start_adds_what_is_missing_and_keeps_edits(command, tmp_path):

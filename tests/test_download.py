@@ -17,7 +17,7 @@ from tqdm import tqdm
 
 import sv_utils
 from sv_utils import InputError, download
-from sv_utils.corpus import catalog, fetch
+from sv_utils.cleaning import catalog, fetch
 
 TEXT = "Vi ses på lördag.\n".encode() * 500
 SHA256 = hashlib.sha256(TEXT).hexdigest()

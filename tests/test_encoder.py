@@ -8,7 +8,7 @@ import tiktoken
 
 import sv_utils
 from sv_utils import Tokenizer
-from sv_utils.spans import Spans
+from sv_utils.kernels import Spans
 from sv_utils.tokenizer.alphabet import ALPHABET
 from sv_utils.tokenizer.automaton import automaton
 from sv_utils.tokenizer.characters import EDGES

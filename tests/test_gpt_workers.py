@@ -134,10 +134,10 @@ run_workers(functools.partial(gpt_jobs.wait, folder), 1, "cpu", print)
 def test_leaving_the_team_ends_its_threads(gpt, tmp_path):
     code = """
 import pathlib, torch
-from sv_utils.further.gpt import team
+from sv_utils.further.gpt import process_group
 def threads():
     return sum("gloo" in f.read_text() for f in pathlib.Path("/proc/self/task").glob("*/comm"))
-team.join("cpu", torch.distributed.FileStore("store", 1))
+process_group.join("cpu", torch.distributed.FileStore("store", 1))
 import torch.distributed.nn
 torch.distributed.barrier()
 during = threads()

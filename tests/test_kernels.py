@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 HELPER = """
-from sv_utils.spans.intrinsics import helper
+from sv_utils.kernels.intrinsics import helper
 
 @helper
 def answer():
@@ -12,7 +12,7 @@ def answer():
 """
 KERNEL = """
 from helping import answer
-from sv_utils.spans.intrinsics import kernel
+from sv_utils.kernels.intrinsics import kernel
 
 @kernel
 def ask():

@@ -46,7 +46,7 @@ def numbered(*tokens):
 
 @pytest.mark.parametrize("most_runs", [2**20, 50])
 def test_every_measure_agrees_with_a_plain_count_over_tiktoken(gpt2, texts, most_runs, monkeypatch):
-    monkeypatch.setattr("sv_utils.spans.runs._MOST_RUNS", most_runs)
+    monkeypatch.setattr("sv_utils.kernels.runs._MOST_RUNS", most_runs)
     monkeypatch.setattr(usage, "_BYTES_AT_ONCE", 1000)
     texts = texts * (1 if most_runs > 50 else 14)  # more than one block
     ranks = {gpt2.token_bytes(id): id for id in range(50256)}

@@ -11,7 +11,7 @@ from sv_utils import InputError, Tokenizer
 from sv_utils.tokenizer import patterns
 from sv_utils.tokenizer.alphabet import ALPHABET
 from sv_utils.tokenizer.folder import added_token
-from sv_utils.tokenizer.settings import Settings, _table
+from sv_utils.tokenizer.settings import FolderSettings, _table
 
 TEXTS = [
     "Hon sa: (det.com) 2024  12 år\n\n  I'M a\u030a ﬁn हिन्दी.\nslut",
@@ -170,7 +170,7 @@ def test_a_named_file_and_a_folder_of_format_1_are_followed_as_saved(base, tmp_p
 def test_mistrals_mended_pattern():
     spec = {"model": {"vocab": {str(id): id for id in range(100_001)}, "merges": []}}
     spec["pre_tokenizer"] = patterns.pre_tokenizer("marks")
-    settings = Settings({"fix_mistral_regex": True}, {"model_type": "mistral"}, {}, {})
+    settings = FolderSettings({"fix_mistral_regex": True}, {"model_type": "mistral"}, {}, {})
     steps = patterns.flatten(settings.apply(spec)[0]["pre_tokenizer"])
     assert steps == [_table()["mistral_step"], patterns.BYTES_ONLY]
 

@@ -8,11 +8,11 @@ import pytest
 
 import sv_utils
 from sv_utils import InputError, prepare
+from sv_utils.cleaning.duplicates import fingerprints
+from sv_utils.cleaning.filters import KEPT, Filters
 from sv_utils.corpus import source
-from sv_utils.corpus.duplicates import fingerprints
-from sv_utils.corpus.filters import KEPT, Filters
 from sv_utils.course import text_in, udhr
-from sv_utils.spans import Spans
+from sv_utils.kernels import Spans
 from sv_utils.views.likeness import show_likeness
 
 DEFAULT_FILTERS = Filters(1, None, False, False, None)
@@ -88,17 +88,17 @@ def test_default_filters_keep_ordinary_text_in_every_script():
     ]  # a missing article is marked @ or &1
     ordinary += ["⠓⠑⠚", "🦌", "好", "〇", "„Fuß“", "groß…", "“IRMÃ”", "”på”", "Är det så…”", "ÅÄÖ"]
     ordinary += ["« café\xa0»", "NÃO", "AMANHÃ–hoje", "Hej " * 200 + "\ufffd", "x = 1", "C++"]
-    fates = DEFAULT_FILTERS.judge(Spans.of_strings(ordinary))
+    verdicts = DEFAULT_FILTERS.judge(Spans.of_strings(ordinary))
     assert len(ordinary) > 5000
-    assert [text for text, fate in zip(ordinary, fates, strict=True) if fate != KEPT] == []
+    assert [text for text, verdict in zip(ordinary, verdicts, strict=True) if verdict != KEPT] == []
 
 
 @pytest.mark.parametrize("encoding", ["cp1252", "latin-1"])
 def test_garbled_text_is_found_in_every_script(encoding):
     samples = ["på", "Är du här", "Öl", "don’t", "się", "日本語", "Καλά", "Привет", "नमस्ते", "ok 🦌"]
     garbled = [text.encode().decode(encoding, "replace") for text in samples] + ["bl\ufffd"]
-    fates = DEFAULT_FILTERS.judge(Spans.of_strings(garbled))
-    assert [text for text, fate in zip(garbled, fates, strict=True) if fate == KEPT] == []
+    verdicts = DEFAULT_FILTERS.judge(Spans.of_strings(garbled))
+    assert [text for text, verdict in zip(garbled, verdicts, strict=True) if verdict == KEPT] == []
 
 
 def test_signatures_estimate_the_similarity(unrelated):

@@ -15,7 +15,7 @@ from sv_utils import InputError
 from sv_utils.further.starspace import StarSpace, training
 from sv_utils.further.starspace.examples import Task
 from sv_utils.further.starspace.settings import Settings
-from sv_utils.further.starspace.vocabulary import Splitter, Vocabulary
+from sv_utils.further.starspace.vocabulary import LineParser, Vocabulary
 
 GROUPS = 8
 
@@ -208,15 +208,15 @@ def test_reading_a_corpus_equals_splitting_line_by_line(small, with_tokenizer, m
     random = np.random.default_rng(0)
     lines = ["".join(random.choice(parts, random.integers(1, 9))) for _ in range(400)]
     lines = [line for line in lines if line.strip()]
-    splitter = Splitter(Settings(normalize_text=True), small if with_tokenizer else None)
-    words, labels = splitter.read(sv_utils.read(iter(lines)))
-    vocabulary = Vocabulary(words.frequent(1), labels.frequent(1), splitter)
+    parser = LineParser(Settings(normalize_text=True), small if with_tokenizer else None)
+    words, labels = parser.read(sv_utils.read(iter(lines)))
+    vocabulary = Vocabulary(words.frequent(1), labels.frequent(1), parser)
     found = vocabulary.lines(words, labels)
     bounds = found.word_bounds, found.label_bounds
     for number, line in enumerate(lines):
         rows = [found.rows[b[number] : b[number + 1]] for b in bounds]
-        assert [[vocabulary.names[row] for row in part] for part in rows] == [*splitter.split(line)]
-    counts = Counter(word for line in lines for word in splitter.split(line)[0])
+        assert [[vocabulary.names[row] for row in part] for part in rows] == [*parser.split(line)]
+    counts = Counter(word for line in lines for word in parser.split(line)[0])
     assert [counts[word] for word in vocabulary.words] == sorted(counts.values(), reverse=True)
 
 
@@ -271,7 +271,7 @@ def test_whitespace_in_tokens_survives_the_tsv(awkward, tmp_path):
     awkward.save(tmp_path / "m")
     rows = [line.split() for line in (tmp_path / "m.tsv").read_text("utf-8").splitlines()]
     assert {len(row) for row in rows} == {5}
-    model = StarSpace.load(tmp_path / "m.tsv", awkward.vocabulary.splitter.tokenizer)
+    model = StarSpace.load(tmp_path / "m.tsv", awkward.vocabulary.parser.tokenizer)
     texts = [model.vocabulary.text(row) for row in range(len(rows))]
     assert texts == [awkward.vocabulary.text(row) for row in range(len(rows))]
     assert {"\t", "\n", " "} <= set(texts)

@@ -15,8 +15,8 @@ import sv_utils
 from sv_utils import InputError
 from sv_utils.bpe import count, merge
 from sv_utils.course import LANGUAGES, text_in
-from sv_utils.spans import Spans
-from sv_utils.spans.table import SpanTable
+from sv_utils.kernels import Spans
+from sv_utils.kernels.table import SpanTable
 from sv_utils.tokenizer.characters import EDGES, members
 
 BITS = [
@@ -140,7 +140,7 @@ def test_the_table_counts_like_a_counter_while_it_grows():
 
 
 def test_small_buffers_and_pauses_change_nothing(swedish, small, monkeypatch):
-    monkeypatch.setattr("sv_utils.spans.runs._MOST_RUNS", 2**8)
+    monkeypatch.setattr("sv_utils.kernels.runs._MOST_RUNS", 2**8)
     monkeypatch.setattr(merge, "_FEW_PLACES", 0)
     monkeypatch.setattr(count, "_RUNS_SPLIT_AT_ONCE", 100)
     monkeypatch.setattr("sv_utils.corpus.source.BLOCK_BYTES", 5000)

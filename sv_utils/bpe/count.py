@@ -13,11 +13,11 @@ import numpy as np
 from sv_utils.bpe.marks import marks_and_joiners
 from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Records
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import holds_any
+from sv_utils.kernels.runs import RunCounter
+from sv_utils.kernels.table import SpanTable
 from sv_utils.parallel import ordered_map, worker_count
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import holds_any
-from sv_utils.spans.runs import RunCounter
-from sv_utils.spans.table import SpanTable
 from sv_utils.tokenizer import Tokenizer
 
 _RUNS_SPLIT_AT_ONCE = 2**15

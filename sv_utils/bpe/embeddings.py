@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sv_utils.errors import InputError
-from sv_utils.spans import Array, Spans
+from sv_utils.kernels import Array, Spans
 from sv_utils.tokenizer import Tokenizer
 
 

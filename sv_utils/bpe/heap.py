@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sv_utils.spans import Array
-from sv_utils.spans.intrinsics import helper
+from sv_utils.kernels import Array
+from sv_utils.kernels.intrinsics import helper
 
 ITEM = np.dtype([("count", "i8"), ("ids", "i8"), ("pair", "i8")])
 

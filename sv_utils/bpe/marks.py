@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import holds_any, read_character
-from sv_utils.spans.intrinsics import kernel
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import holds_any, read_character
+from sv_utils.kernels.intrinsics import kernel
 from sv_utils.tokenizer import Tokenizer, patterns
 from sv_utils.tokenizer.characters import CODE_POINTS, members
 

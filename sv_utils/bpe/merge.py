@@ -23,9 +23,9 @@ import numpy as np
 
 from sv_utils.bpe.heap import ITEM, pop, push
 from sv_utils.bpe.spelling import is_barred, spell
+from sv_utils.kernels import Array, with_room
+from sv_utils.kernels.intrinsics import helper, kernel, prefetch
 from sv_utils.progress import progress_bar
-from sv_utils.spans import Array, with_room
-from sv_utils.spans.intrinsics import helper, kernel, prefetch
 
 NO_PAIR = 0
 PAIR = np.dtype([("count", "i8"), ("left", "i4"), ("right", "i4"), ("start", "u4"), ("stop", "u4")])

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sv_utils.spans import Array
-from sv_utils.spans.intrinsics import helper
+from sv_utils.kernels import Array
+from sv_utils.kernels.intrinsics import helper
 
 LONGEST_TOKEN = 256  # symbols. A longer one is never a word, and `tokenizers` fails past 65,535.
 

@@ -19,8 +19,8 @@ from sv_utils.corpus.read import Inputs, read
 from sv_utils.corpus.source import Tally
 from sv_utils.errors import InputError, require_choice, require_count
 from sv_utils.files import StrPath
+from sv_utils.kernels import Array
 from sv_utils.shards import Cluster, Executor, runner_for
-from sv_utils.spans import Array
 from sv_utils.tokenizer import END_OF_TEXT, Tokenizer
 from sv_utils.tokenizer.alphabet import ALPHABET
 from sv_utils.tokenizer.folder import added_token, files_of

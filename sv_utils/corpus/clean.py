@@ -9,9 +9,9 @@ import numpy as np
 
 from sv_utils.corpus.compose import JOINING_RANGES, normalized
 from sv_utils.corpus.source import Records, Source, Tally
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import read_character
-from sv_utils.spans.intrinsics import bytes_between, helper, kernel, lowest_bit
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import read_character
+from sv_utils.kernels.intrinsics import bytes_between, helper, kernel, lowest_bit
 
 # Text made only of these characters is always in NFC: no combining marks, nothing that composes.
 PLAIN_RANGES = [

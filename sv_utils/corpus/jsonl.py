@@ -14,7 +14,7 @@ from sv_utils.corpus.nesting import MAX_DEPTH, is_too_deep
 from sv_utils.corpus.source import Records, Source, Tally, to_utf8
 from sv_utils.corpus.text import BYTE_ORDER_MARK, gather, line_blocks
 from sv_utils.errors import InputError
-from sv_utils.spans import Spans
+from sv_utils.kernels import Spans
 
 
 def read_jsonl(source: Source, tally: Tally) -> Iterator[Records]:

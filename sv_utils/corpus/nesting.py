@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.intrinsics import helper, kernel
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.intrinsics import helper, kernel
 
 MAX_DEPTH = 1000
 

@@ -16,9 +16,9 @@ from sv_utils.corpus.sparv import read_xml
 from sv_utils.corpus.tables import read_csv, read_parquet
 from sv_utils.corpus.text import read_strings, read_text
 from sv_utils.errors import InputError, require_choice
+from sv_utils.kernels import Spans
 from sv_utils.parallel import ordered_map, worker_count
 from sv_utils.progress import progress_bar
-from sv_utils.spans import Spans
 
 log = logging.getLogger("sv_utils")
 

@@ -11,7 +11,7 @@ from typing import IO, NamedTuple
 
 from sv_utils.corpus.packed import unpack
 from sv_utils.errors import InputError, require_choice
-from sv_utils.spans import Array, Spans
+from sv_utils.kernels import Array, Spans
 from sv_utils.wording import counted
 
 FORMATS = ("text", "jsonl", "csv", "tsv", "raw-tsv", "parquet", "xml")

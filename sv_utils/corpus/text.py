@@ -10,8 +10,8 @@ from sv_utils.corpus import source as limits
 from sv_utils.corpus.locate import names_a_file
 from sv_utils.corpus.source import Records, Source, Tally, to_utf8
 from sv_utils.errors import InputError
-from sv_utils.spans import PADDING, Spans
-from sv_utils.spans.cut import cut_lines
+from sv_utils.kernels import PADDING, Spans
+from sv_utils.kernels.cut import cut_lines
 
 BYTE_ORDER_MARK = "\ufeff".encode()
 

@@ -21,7 +21,6 @@ from unicodedata import normalize
 
 import numpy as np
 
-from sv_utils.course import exercises
 from sv_utils.course.namespaces import globals_used, replaced
 from sv_utils.errors import InputError
 
@@ -74,6 +73,7 @@ def exercise[Function: Callable[..., Any]](
 
 
 def all_exercises() -> dict[str, Exercise]:
+    exercises = import_module("sv_utils.course.exercises")  # each lab's file registers its own
     for module in iter_modules(exercises.__path__):
         import_module(f"{exercises.__name__}.{module.name}")
     return _EXERCISES

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 import sv_utils
+from sv_utils.cleaning.filters import is_garbled
 from sv_utils.corpus.columns import find_table
-from sv_utils.corpus.filters import is_garbled
 from sv_utils.errors import InputError
 
 _LOOKED_AT, _SHOWN, _CHARACTERS = 200, 3, 160

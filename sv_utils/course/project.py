@@ -24,7 +24,7 @@ from sv_utils.wording import counted
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sv_utils.corpus.report import Prepared
+    from sv_utils.cleaning.report import Prepared
     from sv_utils.tokenizer import Tokenizer
 
 

@@ -9,8 +9,8 @@ from sv_utils.bpe.count import count_words
 from sv_utils.bpe.merge import Words
 from sv_utils.corpus.read import Corpus
 from sv_utils.errors import InputError
+from sv_utils.kernels import Array, Spans
 from sv_utils.shards import Runner
-from sv_utils.spans import Array, Spans
 from sv_utils.tokenizer.splitter import by_spaces
 
 Split = Callable[[Spans], tuple[Spans, Array]]  # runs → their words, and the run of each word

@@ -14,8 +14,8 @@ import pandas as pd
 from sv_utils.corpus.read import Inputs, read
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged_file
+from sv_utils.kernels import Array
 from sv_utils.measure.usage import Measured, Usage, count_usage, open_tokenizer
-from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.folder import files_of
 

@@ -18,11 +18,11 @@ from sv_utils.corpus.read import Corpus
 from sv_utils.corpus.source import Records
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import read_character
+from sv_utils.kernels.intrinsics import kernel
+from sv_utils.kernels.runs import RunCounter
 from sv_utils.parallel import ordered_map, worker_count
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import read_character
-from sv_utils.spans.intrinsics import kernel
-from sv_utils.spans.runs import RunCounter
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.alphabet import from_symbols
 from sv_utils.tokenizer.folder import model_kind, read_spec

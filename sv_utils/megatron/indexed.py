@@ -11,8 +11,8 @@ import numpy as np
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged
+from sv_utils.kernels import Array
 from sv_utils.megatron.layout import DTYPES, HEADER, MAGIC, VERSION, pointers
-from sv_utils.spans import Array
 
 _OPEN: WeakSet[IndexedDataset] = WeakSet()
 _CHECKED_AT_ONCE = 2**20

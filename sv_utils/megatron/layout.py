@@ -10,7 +10,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 
 MAGIC, VERSION = b"MMIDIDX\0\0", 1
 HEADER = struct.Struct("<9sQBQQ")  # magic, version, dtype code, sequences, documents + 1

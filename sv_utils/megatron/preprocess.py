@@ -14,11 +14,11 @@ from sv_utils.corpus.read import Corpus, Inputs, read
 from sv_utils.corpus.source import Records, Tally
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cache import Encode
 from sv_utils.megatron.indexed import staged_datasets
 from sv_utils.megatron.layout import Writer, dtype_for, writing
 from sv_utils.shards import Cluster, Executor, runner_for
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cache import Encode
 from sv_utils.tokenizer import Tokenizer
 
 log = logging.getLogger("sv_utils")

@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.intrinsics import bytes_between, helper, kernel, lowest_bit
-from sv_utils.spans.table import SpanTable, Table, find
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.intrinsics import bytes_between, helper, kernel, lowest_bit
+from sv_utils.kernels.table import SpanTable, Table, find
 from sv_utils.tokenizer.patterns import Spec
 
 NO_TOKEN = -1

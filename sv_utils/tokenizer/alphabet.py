@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sv_utils.spans import PADDING, Spans
+from sv_utils.kernels import PADDING, Spans
 
 _VISIBLE = [*range(33, 127), *range(161, 173), *range(174, 256)]
 _INVISIBLE = [byte for byte in range(256) if byte not in _VISIBLE]

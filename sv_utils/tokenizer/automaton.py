@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import read_character
-from sv_utils.spans.intrinsics import helper, kernel
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import read_character
+from sv_utils.kernels.intrinsics import helper, kernel
 from sv_utils.tokenizer.characters import CODE_POINTS, members
 from sv_utils.tokenizer.syntax import Parser, Tree, Unsupported
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 
 CODE_POINTS = 0x110000
 # For each class, the code points at which membership changes. tests/unicode_classes.py writes it.

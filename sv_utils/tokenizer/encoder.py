@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 
 from sv_utils.errors import InputError
+from sv_utils.kernels import Array, Cut, Spans
+from sv_utils.kernels.cache import Cached, Encode
 from sv_utils.parallel import ordered_map, worker_count
-from sv_utils.spans import Array, Cut, Spans
-from sv_utils.spans.cache import Cached, Encode
 from sv_utils.tokenizer.added import NO_TOKEN
 from sv_utils.tokenizer.splitter import Splitter
 

@@ -14,7 +14,7 @@ from sv_utils.bundled import DATASET
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
 from sv_utils.tokenizer.patterns import Spec, flatten, pre_tokenizer, regex_of
-from sv_utils.tokenizer.settings import Settings
+from sv_utils.tokenizer.settings import FolderSettings
 
 log = logging.getLogger("sv_utils")
 
@@ -113,16 +113,18 @@ def read_config(folder: Path) -> Spec:
     return read_json(folder / CONFIG) if (folder / CONFIG).is_file() else {}
 
 
-def read_settings(folder: Path, name: str = "") -> Settings:
+def read_settings(folder: Path, name: str = "") -> FolderSettings:
     files = [folder / name for name in SETTINGS_FILES]
     config, model, special, added = (read_json(f) if f.is_file() else {} for f in files)
     if (folder / "chat_template.jinja").is_file():
         config["chat_template"] = read_text(folder / "chat_template.jinja")
     # A GPT of ours was trained with its tokenizer.json, whatever its type.
-    return Settings(config, {} if "sv_utils" in model else model, special, added, name)
+    return FolderSettings(config, {} if "sv_utils" in model else model, special, added, name)
 
 
-def _settled(spec: Spec, settings: Settings, folder: Path, two: bool = False) -> tuple[Spec, Spec]:
+def _settled(
+    spec: Spec, settings: FolderSettings, folder: Path, two: bool = False
+) -> tuple[Spec, Spec]:
     try:
         return settings.apply(spec, two)
     except (LookupError, TypeError, ValueError, AttributeError) as error:
@@ -160,7 +162,9 @@ def files_of(source: object) -> list[Path]:
     return [f for f in beside if f.is_file() and (f == path or f.suffix in (".json", ".txt"))]
 
 
-def read_two_files(vocab_file: Path, merges_file: Path, settings: Settings) -> tuple[Spec, Spec]:
+def read_two_files(
+    vocab_file: Path, merges_file: Path, settings: FolderSettings
+) -> tuple[Spec, Spec]:
     """`read_spec` for `vocab.json` and `merges.txt`. On their own, they mean GPT-2's pattern."""
     vocab = read_json(vocab_file)
     if not all(isinstance(id, int) for id in vocab.values()):

@@ -10,7 +10,7 @@ import numpy as np
 import tokenizers
 
 from sv_utils.errors import InputError
-from sv_utils.spans import Array, Spans
+from sv_utils.kernels import Array, Spans
 from sv_utils.tokenizer.folder import added_token
 
 _IS_VERSION_1 = hasattr(tokenizers.Tokenizer, "compile")

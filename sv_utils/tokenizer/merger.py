@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.intrinsics import helper, kernel, least_of_32
-from sv_utils.spans.table import SpanTable, Table, find
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.intrinsics import helper, kernel, least_of_32
+from sv_utils.kernels.table import SpanTable, Table, find
 
 NO_RANK = 2**22 - 1  # a slot holds a rank and two ids of 21 bits
 

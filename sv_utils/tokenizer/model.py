@@ -12,8 +12,8 @@ import numpy as np
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cache import Encode
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cache import Encode
 from sv_utils.tokenizer import patterns
 from sv_utils.tokenizer.added import AddedTokens
 from sv_utils.tokenizer.alphabet import (
@@ -38,7 +38,7 @@ from sv_utils.tokenizer.library import Encoder
 from sv_utils.tokenizer.merger import NO_RANK, Merger
 from sv_utils.tokenizer.patterns import Spec
 from sv_utils.tokenizer.saving import ID_MAP, refused_if_it_fails, staged_folder, write_files
-from sv_utils.tokenizer.settings import Settings
+from sv_utils.tokenizer.settings import FolderSettings
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, fields_of, reported_as_damaged, template_of
 from sv_utils.tokenizer.splitter import Splitter
 
@@ -85,7 +85,7 @@ class Tokenizer:
         """From the two classic files. A vocab.json goes with the settings in its folder."""
         vocab = Path(vocab_file).expanduser()
         is_theirs = vocab.name == "vocab.json"
-        settings = read_settings(vocab.parent) if is_theirs else Settings({}, {}, {}, {})
+        settings = read_settings(vocab.parent) if is_theirs else FolderSettings({}, {}, {}, {})
         spec, config = read_two_files(vocab, Path(merges_file).expanduser(), settings)
         return cls.from_spec(spec, str(vocab_file), config=config)
 

@@ -23,7 +23,7 @@ _FLAGS = ("single_word", "lstrip", "rstrip", "normalized", "special")
 
 
 @dataclass
-class Settings:
+class FolderSettings:
     config: Spec  # tokenizer_config.json
     model: Spec  # config.json
     special_tokens_map: Spec

@@ -15,8 +15,8 @@ from functools import partial
 import numpy as np
 
 from sv_utils.errors import InputError
-from sv_utils.spans import Array, Cut, Spans
-from sv_utils.spans.cut import cut_runs, holds_any
+from sv_utils.kernels import Array, Cut, Spans
+from sv_utils.kernels.cut import cut_runs, holds_any
 from sv_utils.tokenizer.added import NO_TOKEN, AddedTokens
 from sv_utils.tokenizer.alphabet import to_symbols
 from sv_utils.tokenizer.automaton import Automaton, automaton

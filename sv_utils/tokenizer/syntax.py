@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 from sv_utils.tokenizer.characters import CODE_POINTS, EDGES, members
 
 # ("one of", set), ("not before", set), ("all", parts), ("any", parts) or ("repeat", part, least,

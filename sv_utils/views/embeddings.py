@@ -12,7 +12,7 @@ from IPython.display import clear_output
 
 from sv_utils.further.starspace import StarSpace
 from sv_utils.further.starspace.training import Report
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 from sv_utils.views.charts import COLOURS, chart
 from sv_utils.views.display import Live, Picture, note
 from sv_utils.views.pieces import visible

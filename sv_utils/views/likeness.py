@@ -2,8 +2,8 @@
 
 import ipywidgets
 
-from sv_utils.corpus.duplicates import SIGNATURE_BYTES, USUAL_SIMILARITY, fingerprints
-from sv_utils.spans import Spans
+from sv_utils.cleaning.duplicates import SIGNATURE_BYTES, USUAL_SIMILARITY, fingerprints
+from sv_utils.kernels import Spans
 from sv_utils.views.display import Live, Picture
 
 

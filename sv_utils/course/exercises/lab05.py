@@ -4,7 +4,7 @@ import numpy as np
 
 from sv_utils.course.checking import Case, exercise
 from sv_utils.course.exercises.lab03 import Pair, encode_word
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 
 
 @exercise(

@@ -22,7 +22,7 @@ _LINE_END, _BLANK_LINE = re.compile(rb"\n"), re.compile(rb"\n\r?\n")
 
 
 @dataclass
-class Part(Source):
+class FileRange(Source):
     """Some whole documents of one file."""
 
     path: Path
@@ -50,7 +50,7 @@ class Part(Source):
 
 @dataclass
 class Shard:
-    parts: list[Part]
+    parts: list[FileRange]
 
     def corpus(self) -> Corpus:
         """For a worker. Its machine may have a copy of its own under the same path."""
@@ -129,10 +129,10 @@ def plan(corpus: Corpus, wanted: int | None = None) -> list[Shard]:
     return shards
 
 
-def _whole(source: Source) -> Part:
+def _whole(source: Source) -> FileRange:
     assert source.path is not None
     path = source.path.absolute()  # a worker may stand in another folder
-    return replace(Part(**vars(source)), path=path, bytes_read=0, stamp=_stamp(path))
+    return replace(FileRange(**vars(source)), path=path, bytes_read=0, stamp=_stamp(path))
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
@@ -141,7 +141,7 @@ def _stamp(path: Path) -> tuple[int, ...]:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def _parts(file: Part, wanted: int) -> Iterator[Part]:
+def _parts(file: FileRange, wanted: int) -> Iterator[FileRange]:
     """Cut evenly, and move each cut on to the end of its document."""
     if wanted < 2 or not (boundary := _boundary(file)):
         yield file
@@ -156,7 +156,7 @@ def _parts(file: Part, wanted: int) -> Iterator[Part]:
                 start = stop
 
 
-def _boundary(file: Part) -> re.Pattern[bytes] | None:
+def _boundary(file: FileRange) -> re.Pattern[bytes] | None:
     """What ends a document for sure, if the file can be read from the middle."""
     if file.format not in ("text", "jsonl") or file.table or not file.options.is_utf8:
         return None

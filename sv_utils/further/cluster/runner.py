@@ -15,10 +15,10 @@ from sv_utils.corpus.read import Corpus
 from sv_utils.files import StrPath
 from sv_utils.further.cluster.jobs import Jobs, running
 from sv_utils.further.cluster.worker import Summary
+from sv_utils.kernels import Spans
+from sv_utils.kernels.table import SpanTable
 from sv_utils.megatron.layout import Writer, writing
 from sv_utils.shards import Cluster, Work
-from sv_utils.spans import Spans
-from sv_utils.spans.table import SpanTable
 
 FAN_IN = 16  # how many tables one job adds up
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import read_character
-from sv_utils.spans.intrinsics import kernel
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import read_character
+from sv_utils.kernels.intrinsics import kernel
 from sv_utils.tokenizer.merger import (
     NO_RANK,
     Ranks,

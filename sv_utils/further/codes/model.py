@@ -11,7 +11,7 @@ from sv_utils.errors import InputError, require_choice
 from sv_utils.files import StrPath, staged_file, write_text
 from sv_utils.further.codes.merging import END_OF_WORD
 from sv_utils.further.codes.segment import Segmenter
-from sv_utils.spans import PADDING
+from sv_utils.kernels import PADDING
 from sv_utils.wording import counted
 
 FORMATS = ("subword-nmt", "fastbpe")

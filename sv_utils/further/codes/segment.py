@@ -9,9 +9,9 @@ import numpy as np
 
 from sv_utils.further.codes.merging import END_OF_WORD, SEPARATOR, CodeMerger
 from sv_utils.further.codes.words import BLANK, cut_at_blanks, ends_line
-from sv_utils.spans import PADDING, Array, Spans
-from sv_utils.spans.cache import Cached
-from sv_utils.spans.intrinsics import kernel
+from sv_utils.kernels import PADDING, Array, Spans
+from sv_utils.kernels.cache import Cached
+from sv_utils.kernels.intrinsics import kernel
 
 _STRIDE = 16  # most pieces are no longer than this, and copying 16 bytes costs the same as one
 _SEPARATOR_BYTES = tuple(SEPARATOR.encode())

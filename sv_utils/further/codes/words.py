@@ -6,8 +6,8 @@ other characters at which Python's `splitlines` cuts, such as U+2028, but they e
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.intrinsics import bytes_between, helper, kernel, lowest_bit
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.intrinsics import bytes_between, helper, kernel, lowest_bit
 
 BLANK, _NEWLINE, _RETURN = b" \n\r"
 

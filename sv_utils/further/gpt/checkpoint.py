@@ -10,7 +10,7 @@ import torch
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged_file
-from sv_utils.further.gpt import team
+from sv_utils.further.gpt import process_group
 from sv_utils.further.gpt.data import PackedDataset
 from sv_utils.further.gpt.model import Model
 from sv_utils.further.gpt.plan import History, Plan, Score
@@ -56,7 +56,7 @@ class Checkpoint:
             )
         model.load_state_dict(saved["model"])
         optimizer.load_state_dict(saved["optimizer"])
-        if team.rank() == 0:
+        if process_group.rank() == 0:
             log.warning(f"Going on from step {len(saved['losses']):,} in {self.path.name}.")
         return History(saved["losses"], {step: Score(*s) for step, s in saved["scores"].items()})
 

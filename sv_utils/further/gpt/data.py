@@ -8,8 +8,8 @@ import numpy as np
 import torch
 
 from sv_utils.errors import InputError
+from sv_utils.kernels import Array
 from sv_utils.megatron.indexed import IndexedDataset
-from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
 
 PADDING = -100  # the target that torch's cross_entropy leaves out

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
-from sv_utils.further.gpt import team
+from sv_utils.further.gpt import process_group
 from sv_utils.further.gpt.adapt import adapt
 from sv_utils.further.gpt.checkpoint import checksum
 from sv_utils.further.gpt.data import PackedDataset
@@ -49,8 +49,8 @@ def train_gpt(
     parts = whole.split(held_out)
     inputs = files_of(tokenizer) + files_of(pretrained)
     with (
-        team.joined_under_torchrun(device),
-        staged_model(out, inputs) if team.rank() == 0 else nullcontext() as scratch,
+        process_group.joined_under_torchrun(device),
+        staged_model(out, inputs) if process_group.rank() == 0 else nullcontext() as scratch,
     ):
         origin: dict[str, object] = {"pretrained": None}
         if pretrained:

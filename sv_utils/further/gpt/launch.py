@@ -20,7 +20,7 @@ from filelock import FileLock
 
 from sv_utils.errors import InputError
 from sv_utils.files import staged_file
-from sv_utils.further.gpt import team
+from sv_utils.further.gpt import process_group
 
 Show = Callable[[int], None]
 
@@ -94,9 +94,11 @@ def work(meeting_place: str) -> None:
     try:
         job, device = _get(folder / "job")
         store = torch.distributed.FileStore(str(folder / "store"), int(os.environ["WORLD_SIZE"]))
-        team.join(device, store)
+        process_group.join(device, store)
         result = job(show)
-        team.total([0], team.device_for(device))  # no result until every worker has finished
+        process_group.total(
+            [0], process_group.device_for(device)
+        )  # no result until every worker has finished
         if rank == 0:
             _put(folder / "result", result)
     except InputError as error:

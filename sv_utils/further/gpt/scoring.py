@@ -5,7 +5,7 @@ import math
 import torch
 from torch.nn.functional import cross_entropy
 
-from sv_utils.further.gpt import team
+from sv_utils.further.gpt import process_group
 from sv_utils.further.gpt.data import PADDING, PackedDataset, end_id, stack
 from sv_utils.further.gpt.model import Model, context_of, require_match
 from sv_utils.further.gpt.plan import Score
@@ -30,13 +30,13 @@ def score(model: Model, data: PackedDataset) -> Score:
     """Predict every token once. Workers share the samples, and all get the same score."""
     require_match(model, data.tokenizer, data.length)
     model.eval()
-    mine = range(len(data))[team.rank() :: team.size()]
+    mine = range(len(data))[process_group.rank() :: process_group.size()]
     at_once = max(1, _TOKENS_AT_ONCE // data.length)
     nats = sum(
         loss_sum(token_losses(model, *stack(data, mine[start : start + at_once])))
         for start in range(0, len(mine), at_once)
     )
-    [nats] = team.total([nats], model.device)
+    [nats] = process_group.total([nats], model.device)
     return Score(nats, len(data.tokens), data.text_size())
 
 

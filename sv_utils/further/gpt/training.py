@@ -9,7 +9,7 @@ import torch
 
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath
-from sv_utils.further.gpt import team
+from sv_utils.further.gpt import process_group
 from sv_utils.further.gpt.checkpoint import Checkpoint, describe_run
 from sv_utils.further.gpt.data import PADDING, PackedDataset, batches, stack
 from sv_utils.further.gpt.launch import run_workers
@@ -42,22 +42,24 @@ def fit(
     """
     for part in (data, held_out):
         require_match(model, part.tokenizer, part.length)
-    if team.size() > 1 and workers != 1:
+    if process_group.size() > 1 and workers != 1:
         raise InputError("torchrun has already started the workers. Leave out workers.")
     most = min(plan.batch_size, MOST_WORKERS_PER_CORE * (os.process_cpu_count() or 1))
-    if not 1 <= workers <= most or team.size() > plan.batch_size:
+    if not 1 <= workers <= most or process_group.size() > plan.batch_size:
         raise InputError(
             f"Use 1 to {most} workers: each needs a sample of the batch of {plan.batch_size}, "
             f"and a core takes at most {MOST_WORKERS_PER_CORE}."
         )
-    if team.rank() == 0:
+    if process_group.rank() == 0:
         warn_of_another_tokenizer(data.dataset, data.tokenizer)
     saver = None
     if checkpoint:
-        run = describe_run(model, data, held_out, plan, workers * team.size())
+        run = describe_run(model, data, held_out, plan, workers * process_group.size())
         saver = Checkpoint(checkpoint, run | (origin or {}))
     job = partial(_train, model, data, held_out, plan, saver, device)
-    with progress_bar("Training", plan.steps, " steps", progress and team.rank() == 0) as bar:
+    with progress_bar(
+        "Training", plan.steps, " steps", progress and process_group.rank() == 0
+    ) as bar:
 
         def show(step: int) -> None:
             bar.update(step - bar.n)
@@ -79,34 +81,38 @@ def _train(
     show: Callable[[int], None],
 ) -> tuple[History, dict[str, torch.Tensor]]:
     # eval() turns dropout off. With no random numbers left, workers can equal one process.
-    model.to(team.device_for(device)).eval()
+    model.to(process_group.device_for(device)).eval()
     weights = [tensor for tensor in model.parameters() if tensor.requires_grad]
-    team.copy_from_first(model.parameters())
+    process_group.copy_from_first(model.parameters())
     optimizer = torch.optim.AdamW(weights, betas=(0.9, 0.95), fused=True)
     history = checkpoint.resume(model, optimizer) if checkpoint else History()
     unreported: list[tuple[float, int]] = []  # this worker's loss and tokens, for each step
 
     def evaluate(step: int) -> None:
-        history.losses += [nats / tokens for nats, tokens in team.total(unreported, model.device)]
+        history.losses += [
+            nats / tokens for nats, tokens in process_group.total(unreported, model.device)
+        ]
         unreported.clear()
         history.scores[step] = score(model, held_out)
         if not math.isfinite(history.final.nats):
             raise InputError(f"The loss is no number by step {step:,}. Lower the learning rate.")
-        if checkpoint and team.rank() == 0:
+        if checkpoint and process_group.rank() == 0:
             checkpoint.save(model, optimizer, history)
 
     if not history.scores:
         evaluate(0)  # this also finds a checkpoint that cannot be written, before the long work
     done = len(history.losses)
-    shares = batches(len(data), plan.batch_size, plan.seed, team.rank(), team.size(), done)
+    shares = batches(
+        len(data), plan.batch_size, plan.seed, process_group.rank(), process_group.size(), done
+    )
     for step in range(done + 1, plan.steps + 1):
         inputs, targets = stack(data, next(shares))
         losses = token_losses(model, inputs, targets)
         optimizer.zero_grad()
         # The same divisor for every worker, so that their mean is right for uneven shares too.
-        (losses.sum() * team.size() / (plan.batch_size * data.length)).backward()
+        (losses.sum() * process_group.size() / (plan.batch_size * data.length)).backward()
         if not plan.average_every:
-            team.average(tensor.grad for tensor in weights if tensor.grad is not None)
+            process_group.average(tensor.grad for tensor in weights if tensor.grad is not None)
         torch.nn.utils.clip_grad_norm_(weights, 1.0, foreach=model.device.type != "mps")
         optimizer.param_groups[0]["lr"] = plan.rate_at(step)
         optimizer.step()
@@ -115,7 +121,9 @@ def _train(
         if plan.average_every and (step % plan.average_every == 0 or plan.evaluates_at(step)):
             # Adam's running means too: then the workers are alike, and one checkpoint holds them.
             states = optimizer.state.values()
-            team.average(weights + [s[mean] for s in states for mean in ("exp_avg", "exp_avg_sq")])
+            process_group.average(
+                weights + [s[mean] for s in states for mean in ("exp_avg", "exp_avg_sq")]
+            )
         if plan.evaluates_at(step):
             evaluate(step)
         show(step)

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from sv_utils.errors import InputError
 from sv_utils.further.starspace.examples import Bags, Task
+from sv_utils.further.starspace.settings import Settings
 from sv_utils.further.starspace.step import project
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 
-if TYPE_CHECKING:
-    from sv_utils.further.starspace.model import StarSpace
 
 _SCORES_AT_ONCE = 2**22
 _EXAMPLES_AT_ONCE = 4_096
@@ -46,7 +45,21 @@ class Ranked(NamedTuple):
     ranks: Array
 
 
-def rank(model: StarSpace, task: Task, exclude_left: bool) -> Iterator[Ranked]:
+class Embeddings(Protocol):
+    """What ranking needs of a model."""
+
+    settings: Settings
+    vectors: Array
+    target_vectors: Array
+
+    @property
+    def candidates(self) -> range: ...
+
+    @property
+    def candidate_vectors(self) -> Array: ...
+
+
+def rank(model: Embeddings, task: Task, exclude_left: bool) -> Iterator[Ranked]:
     random, candidates = np.random.default_rng(model.settings.seed), model.candidates
     step = int(np.clip(_SCORES_AT_ONCE // len(candidates), 1, _EXAMPLES_AT_ONCE))
     for start in range(0, len(task), step):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 
 NEEDS = ["a word and a label", *["two labels"] * 4, "two words"]  # of a line, in each mode
 

@@ -17,10 +17,10 @@ from sv_utils.further.starspace.examples import Bags
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.further.starspace.step import new_table, project
 from sv_utils.further.starspace.training import Report, Trainer, Watcher, tasks_for
-from sv_utils.further.starspace.vocabulary import Splitter, Vocabulary, files_of, open_data
+from sv_utils.further.starspace.vocabulary import LineParser, Vocabulary, files_of, open_data
+from sv_utils.kernels import Array
 from sv_utils.megatron.indexed import IndexedDataset
 from sv_utils.parallel import worker_count
-from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.folder import files_of as tokenizer_files
 
@@ -31,7 +31,7 @@ class StarSpace:
     """Get one from `StarSpace.train` or `StarSpace.load`."""
 
     def __init__(self, vocabulary: Vocabulary, vectors: Array, target_vectors: Array) -> None:
-        self.vocabulary, self.settings = vocabulary, vocabulary.splitter.settings
+        self.vocabulary, self.settings = vocabulary, vocabulary.parser.settings
         self.vectors = vectors  # a row for each of vocabulary.names
         self.target_vectors = target_vectors  # the same array, unless share_emb is off
         self.training: Report | None = None  # on a model that was just trained
@@ -62,32 +62,32 @@ class StarSpace:
             init_model = cls.load(init_model, **{"label": options["label"]} if is_told else {})
         if init_model:
             options = {"dim": init_model.settings.dim} | options
-            tokenizer = tokenizer or init_model.vocabulary.splitter.tokenizer
+            tokenizer = tokenizer or init_model.vocabulary.parser.tokenizer
         settings, threads = Settings(**options), worker_count(threads)
         if init_model and init_model.settings.dim != settings.dim:
             raise InputError(
                 f"initModel has {init_model.settings.dim} numbers a row. Leave out dim."
             )
-        splitter = Splitter(settings, _tokenizer(tokenizer))
+        parser = LineParser(settings, _tokenizer(tokenizer))
         data = open_data(inputs)
         held_out = None if validation is None else open_data(validation)
         sources = files_of(data) + (files_of(held_out) if held_out else [])
         sources += tokenizer_files(tokenizer) + (init_model._files if init_model else [])
 
         with nullcontext() if out is None else saving.staged_model(out, sources) as scratch:
-            words, labels = splitter.read(data, progress)
-            old = init_model.vocabulary if init_model else Vocabulary([], [], splitter)
+            words, labels = parser.read(data, progress)
+            old = init_model.vocabulary if init_model else Vocabulary([], [], parser)
             vocabulary = Vocabulary(
                 words.frequent(settings.min_count) + old.words,
                 labels.frequent(settings.min_count_label) + old.labels,
-                splitter,
+                parser,
             )
             lines = vocabulary.lines(words, labels)
             del words, labels  # as large as the lines
             tasks = tasks_for(lines, settings.modes, settings, "the training text")
             checks = []
             if held_out:
-                lines = vocabulary.lines(*splitter.read(held_out, progress))
+                lines = vocabulary.lines(*parser.read(held_out, progress))
                 checks = tasks_for(lines, settings.modes[:1], settings, "the validation text")
 
             table = _first_table(vocabulary, init_model)
@@ -127,7 +127,7 @@ class StarSpace:
 
     def unknown_pieces(self, text: str) -> int:
         """How many pieces `vector` has to leave out, because they have no row."""
-        words, labels = self.vocabulary.splitter.split(self._in_a_sentence(text))
+        words, labels = self.vocabulary.parser.split(self._in_a_sentence(text))
         return len(words) + len(labels) - len(self._query(text))
 
     def vector(self, text: str) -> Array:
@@ -169,7 +169,7 @@ class StarSpace:
             if predictions is not None:
                 scratch = stack.enter_context(staged_file(predictions, sources))
                 file = stack.enter_context(scratch.open("w", encoding="utf-8", newline="\n"))
-            lines = self.vocabulary.lines(*self.vocabulary.splitter.read(data))
+            lines = self.vocabulary.lines(*self.vocabulary.parser.read(data))
             [task] = tasks_for(lines, self.settings.modes[:1], self.settings, "the test text")
             for ranked in rank(self, task, exclude_left):
                 ranks.append(ranked.ranks)
@@ -189,7 +189,7 @@ class StarSpace:
 
     def __repr__(self) -> str:
         vocabulary = self.vocabulary
-        kind = "tokens" if vocabulary.splitter.tokenizer else "words"
+        kind = "tokens" if vocabulary.parser.tokenizer else "words"
         summary = (
             f"StarSpace model of {len(vocabulary.words):,} {kind} and {len(vocabulary.labels):,} "
             f"labels, with {self.settings.dim} numbers for each."
@@ -201,7 +201,7 @@ class StarSpace:
 
     def _in_a_sentence(self, text: str) -> str:
         """Inside a sentence a word follows a space, so add one, unless that takes more tokens."""
-        bare, spaced = (len(self.vocabulary.splitter.split(t)[0]) for t in (text, f" {text}"))
+        bare, spaced = (len(self.vocabulary.parser.split(t)[0]) for t in (text, f" {text}"))
         return text if text.startswith(" ") or bare < spaced else f" {text}"
 
     def _project(self, rows: list[int]) -> Array:
@@ -236,7 +236,7 @@ def _sides(table: Array, settings: Settings) -> list[Array]:
 
 
 def _first_table(vocabulary: Vocabulary, old: StarSpace | None) -> Array:
-    settings = vocabulary.splitter.settings
+    settings = vocabulary.parser.settings
     table = new_table(len(vocabulary) * (1 if settings.share_emb else 2), settings.dim)
     np.random.default_rng(settings.seed).standard_normal(dtype=np.float32, out=table)
     table *= settings.init_rand_sd

@@ -13,9 +13,9 @@ from sv_utils.corpus.read import numbered_lines
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged
 from sv_utils.further.starspace.settings import Settings
-from sv_utils.further.starspace.vocabulary import Splitter, Vocabulary
+from sv_utils.further.starspace.vocabulary import LineParser, Vocabulary
+from sv_utils.kernels import Array
 from sv_utils.ownership import fingerprints, refuse_foreign
-from sv_utils.spans import Array
 from sv_utils.tokenizer import Tokenizer
 
 FORMAT, VERSION = "sv-utils starspace", 1
@@ -40,7 +40,7 @@ def staged_model(path: StrPath, inputs: Iterable[Path] = ()) -> Iterator[Path]:
 
 
 def write(path: Path, vocabulary: Vocabulary, left: Array, right: Array) -> None:
-    settings, tokenizer = vocabulary.splitter.settings, vocabulary.splitter.tokenizer
+    settings, tokenizer = vocabulary.parser.settings, vocabulary.parser.tokenizer
     numbers = "\t%.6g" * settings.dim + "\n"
     with (
         open(f"{path}.tsv", "w", encoding="utf-8", newline="\n") as tsv,
@@ -88,8 +88,8 @@ def read_archive(path: Path) -> Contents:
                 )
             settings, spec = Settings(**header["settings"]), header["tokenizer"]
             tokenizer = Tokenizer.from_spec(spec, str(path)) if spec else None
-            splitter = Splitter(settings, tokenizer)
-            vocabulary = Vocabulary(header["words"], header["labels"], splitter)
+            parser = LineParser(settings, tokenizer)
+            vocabulary = Vocabulary(header["words"], header["labels"], parser)
             flat = [np.frombuffer(archive.read(name), _NUMBER) for name in _table_names(settings)]
         tables = [numbers.reshape(len(vocabulary), settings.dim).copy() for numbers in flat]
         return vocabulary, tables[0], tables[-1]
@@ -121,9 +121,9 @@ def read_tsv(path: Path, settings: Settings, tokenizer: Tokenizer | None) -> Con
         raise InputError(f"{path} is empty. Give a model from sv-utils embed train, or a TSV.")
     labels = [name for name in vectors if name.startswith(settings.label)]
     words = [name for name in vectors if not name.startswith(settings.label)]
-    splitter = Splitter(replace(settings, dim=dim, share_emb=True), tokenizer)
+    parser = LineParser(replace(settings, dim=dim, share_emb=True), tokenizer)
     table = np.array([vectors[name] for name in words + labels])
-    return Vocabulary(words, labels, splitter), table, table
+    return Vocabulary(words, labels, parser), table, table
 
 
 def _beside(path: Path) -> list[str]:

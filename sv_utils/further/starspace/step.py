@@ -13,8 +13,8 @@ from numba import njit
 
 from sv_utils.further.starspace.examples import Bags
 from sv_utils.further.starspace.settings import Settings
-from sv_utils.spans import Array
-from sv_utils.spans.intrinsics import helper, kernel, prefetch
+from sv_utils.kernels import Array
+from sv_utils.kernels.intrinsics import helper, kernel, prefetch
 
 _LEFT, _RIGHT = np.arange(2)
 _LINE = 16  # numbers in a cache line

@@ -13,9 +13,9 @@ from sv_utils.errors import InputError
 from sv_utils.further.starspace.examples import NEEDS, Bags, Lines, Task
 from sv_utils.further.starspace.settings import Settings
 from sv_utils.further.starspace.step import learn
+from sv_utils.kernels import Array
 from sv_utils.parallel import ordered_map
 from sv_utils.progress import progress_bar
-from sv_utils.spans import Array
 
 _ROWS_IN_A_CHUNK = 100_000  # about 10 ms of work, so that threads end together and stop quickly
 _FEWEST_TURNS = 32  # that joint tasks take in an epoch, or the last one would undo the first

@@ -17,10 +17,10 @@ from sv_utils.corpus.source import Records
 from sv_utils.errors import InputError
 from sv_utils.further.starspace.examples import Bags, Lines
 from sv_utils.further.starspace.settings import Settings
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.table import SpanTable
 from sv_utils.megatron.indexed import IndexedDataset
 from sv_utils.megatron.mismatch import warn_of_another_tokenizer
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.table import SpanTable
 from sv_utils.tokenizer import Tokenizer
 from sv_utils.tokenizer.alphabet import from_symbols, to_symbols
 
@@ -64,7 +64,7 @@ class Named(NamedTuple):
 
 
 @dataclass
-class Splitter:
+class LineParser:
     """Cuts a line into labels, and into words at ASCII whitespace or else into tokens."""
 
     settings: Settings
@@ -162,9 +162,9 @@ def _number_words(texts: Spans, table: SpanTable) -> tuple[Array, Array]:
 class Vocabulary:
     """Row `i` of the table belongs to `names[i]`: the words come first, and then the labels."""
 
-    def __init__(self, words: Iterable[str], labels: Iterable[str], splitter: Splitter) -> None:
+    def __init__(self, words: Iterable[str], labels: Iterable[str], parser: LineParser) -> None:
         self.words, self.labels = list(dict.fromkeys(words)), list(dict.fromkeys(labels))
-        self.names, self.splitter = self.words + self.labels, splitter
+        self.names, self.parser = self.words + self.labels, parser
         self.word_rows = {word: row for row, word in enumerate(self.words)}
         self.label_rows = {label: row for row, label in enumerate(self.labels, len(self.words))}
 
@@ -173,13 +173,13 @@ class Vocabulary:
 
     def rows(self, line: str) -> list[int]:
         """The rows of a line's words and labels. Unknown ones are left out."""
-        words, labels = self.splitter.split(line)
+        words, labels = self.parser.split(line)
         rows = [*map(self.word_rows.get, words), *map(self.label_rows.get, labels)]
         return [row for row in rows if row is not None]
 
     def text(self, row: int) -> str:
         """A row's name in real letters. A part of a character is written as `\\xc3`."""
-        if self.splitter.tokenizer and row < len(self.words):
+        if self.parser.tokenizer and row < len(self.words):
             return from_symbols(self.names[row]).decode(errors="backslashreplace")
         return self.names[row]
 

@@ -18,8 +18,8 @@ from sv_utils.further.wordpiece.device import array_library, on_device
 from sv_utils.further.wordpiece.model import WordPiece, report_unknown
 from sv_utils.further.wordpiece.rules import UNKNOWN
 from sv_utils.further.wordpiece.windows import Layout, Windows
+from sv_utils.kernels import PADDING, Array, Spans
 from sv_utils.parallel import ordered_map, worker_count
-from sv_utils.spans import PADDING, Array, Spans
 
 BATCH_BYTES = {"cpu": 2**21, "cuda": 2**25}
 _CHARACTERS_AT_ONCE = 2**24  # taken from an iterator, which may never end

@@ -10,8 +10,8 @@ from numba import config
 from sv_utils.errors import InputError, how_to_install, require_choice
 from sv_utils.further.wordpiece.model import WordPiece
 from sv_utils.further.wordpiece.windows import Layout, Windows
-from sv_utils.spans import Spans
-from sv_utils.spans.cache import Encode
+from sv_utils.kernels import Spans
+from sv_utils.kernels.cache import Encode
 
 _GPU_PACKAGES = 'cupy-cuda13x "numba-cuda[cu13]" "numpy<2.5"'
 _IS_SIMULATED = bool(getattr(config, "ENABLE_CUDASIM", False))  # NUMBA_ENABLE_CUDASIM=1

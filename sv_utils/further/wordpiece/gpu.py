@@ -15,7 +15,7 @@ from sv_utils.further.wordpiece.kernels import CONTINUATION, NOTHING, WORD_START
 from sv_utils.further.wordpiece.model import WordPiece
 from sv_utils.further.wordpiece.rules import CONTINUES, UNKNOWN, in_parts
 from sv_utils.further.wordpiece.windows import Layout, Windows
-from sv_utils.spans import Array, Spans
+from sv_utils.kernels import Array, Spans
 
 _GRID = (2048, 256)  # blocks, and threads in each: enough to fill the largest cards
 _SIMULATED_GRID = (2, 3)  # there each thread is a Python thread

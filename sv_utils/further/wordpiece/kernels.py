@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import cuda
 
-from sv_utils.spans import Array
+from sv_utils.kernels import Array
 
 NOTHING = -1
 WORD_START, CONTINUATION = 0, 1  # the two roots of the trie: "n" hangs from one, "##n" the other

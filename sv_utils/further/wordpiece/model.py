@@ -26,9 +26,9 @@ from sv_utils.further.wordpiece.rules import (
     Rules,
     wordpiece_model,
 )
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cache import Cached, Encode
 from sv_utils.ownership import fingerprints, refuse_foreign
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cache import Cached, Encode
 from sv_utils.tokenizer.encoder import in_parts
 from sv_utils.tokenizer.folder import (
     CONFIG,

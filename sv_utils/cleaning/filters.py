@@ -9,9 +9,9 @@ from functools import cache
 import numpy as np
 
 from sv_utils.errors import InputError
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import read_character
-from sv_utils.spans.intrinsics import kernel
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import read_character
+from sv_utils.kernels.intrinsics import kernel
 
 KEPT, TOO_SHORT, TOO_LONG, WORDLESS, GARBLED, OWN_RULE, DUPLICATE, NEAR_DUPLICATE = range(8)
 REASONS = {
@@ -60,20 +60,20 @@ class Filters:
         lengths = np.empty(len(texts), np.int64)
         has_words, is_suspect = np.empty((2, len(texts)), np.bool_)
         _survey(texts.data, texts.starts, texts.ends, _kinds(), lengths, has_words, is_suspect)
-        fates = np.full(len(texts), KEPT, np.uint8)
+        verdicts = np.full(len(texts), KEPT, np.uint8)
         if not self.keep_garbled:
             garbled = np.array([is_garbled(text) for text in texts[is_suspect].strings()], bool)
-            fates[np.flatnonzero(is_suspect)[garbled]] = GARBLED
+            verdicts[np.flatnonzero(is_suspect)[garbled]] = GARBLED
         if not self.keep_wordless:
-            fates[~has_words] = WORDLESS
+            verdicts[~has_words] = WORDLESS
         if self.max_characters:
-            fates[lengths > self.max_characters] = TOO_LONG
-        fates[lengths < self.min_characters] = TOO_SHORT
+            verdicts[lengths > self.max_characters] = TOO_LONG
+        verdicts[lengths < self.min_characters] = TOO_SHORT
         if self.keep_if:
-            left = np.flatnonzero(fates == KEPT)
+            left = np.flatnonzero(verdicts == KEPT)
             refused = np.array([not self.keep_if(text) for text in texts[left].strings()], bool)
-            fates[left[refused]] = OWN_RULE
-        return fates
+            verdicts[left[refused]] = OWN_RULE
+        return verdicts
 
 
 def is_garbled(text: str) -> bool:

@@ -6,7 +6,7 @@ from operator import eq
 from pathlib import Path
 from typing import Any
 
-from sv_utils.corpus.filters import FAULT
+from sv_utils.cleaning.filters import FAULT
 from sv_utils.corpus.source import Tally, amount
 
 _SHOWN_CHARACTERS = 80

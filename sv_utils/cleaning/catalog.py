@@ -16,7 +16,7 @@ import pooch
 from huggingface_hub import HfApi
 from huggingface_hub.errors import EntryNotFoundError
 
-from sv_utils.corpus.fetch import fetch
+from sv_utils.cleaning.fetch import fetch
 from sv_utils.corpus.languages import known_code, usual_script
 from sv_utils.corpus.source import Options, Source
 from sv_utils.errors import InputError, require_choice

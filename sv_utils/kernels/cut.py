@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from sv_utils.spans import Array, Cut, Spans
-from sv_utils.spans.intrinsics import bytes_between, helper, kernel, lowest_bit
+from sv_utils.kernels import Array, Cut, Spans
+from sv_utils.kernels.intrinsics import bytes_between, helper, kernel, lowest_bit
 
 _BLANK, _NEWLINE, _APOSTROPHE = b" \n'"
 

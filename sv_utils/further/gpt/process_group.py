@@ -1,4 +1,4 @@
-"""The workers of one run. A process that is alone is a team of one, so one loop serves both."""
+"""The workers of one run. A process that is alone is a group of one, so one loop serves both."""
 
 import os
 from collections.abc import Iterable, Iterator

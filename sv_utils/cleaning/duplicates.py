@@ -13,10 +13,10 @@ from functools import cache
 
 import numpy as np
 
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.cut import read_character
+from sv_utils.kernels.intrinsics import helper, kernel
 from sv_utils.progress import progress_bar
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.cut import read_character
-from sv_utils.spans.intrinsics import helper, kernel
 
 SHINGLE_BYTES = 12
 SIGNATURE_BYTES = 64
@@ -55,19 +55,19 @@ def find_similar(
     Only documents that share a *band*, four bytes of the signature, are compared. Sorting by each
     of the 16 bands in turn puts those next to each other.
     """
-    twins, families = np.tile(np.arange(len(signatures), dtype=np.int32), (2, 1))
-    twin_from = similarity * SIGNATURE_BYTES
+    similar, families = np.tile(np.arange(len(signatures), dtype=np.int32), (2, 1))
+    similar_from = similarity * SIGNATURE_BYTES
     family_from = (min(similarity, USUAL_SIMILARITY) - _MARGIN) * SIGNATURE_BYTES
     bands = signatures.view("<u4").T
     with progress_bar("Comparing", len(bands), "band", progress) as bar:
         for band in bands:
             keys = band[among].astype(np.int64) << 32 | among
             keys.sort()
-            _link(keys, signatures, twin_from, family_from, twins, families)
+            _link(keys, signatures, similar_from, family_from, similar, families)
             bar.update()
     while not np.array_equal(families, grandparents := families[families]):
         families = grandparents
-    return twins, families
+    return similar, families
 
 
 @cache
@@ -156,9 +156,9 @@ def _head(families: Array, document: int) -> int:
 def _link(
     keys: Array,
     signatures: Array,
-    twin_from: float,
+    similar_from: float,
     family_from: float,
-    twins: Array,
+    similar: Array,
     families: Array,
 ) -> None:
     """`keys` is sorted, with a band in the high half and the document's number in the low half."""
@@ -170,8 +170,8 @@ def _link(
             other, same = keys[earlier] & 0xFFFFFFFF, 0
             for way in range(SIGNATURE_BYTES):
                 same += signatures[document, way] == signatures[other, way]
-            if same >= twin_from:
-                twins[document] = min(twins[document], other)
+            if same >= similar_from:
+                similar[document] = min(similar[document], other)
             if same >= family_from:
                 one, two = _head(families, document), _head(families, other)
                 families[max(one, two)] = min(one, two)

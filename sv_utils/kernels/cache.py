@@ -10,8 +10,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.intrinsics import copy_eight, eight_bytes, helper, kernel, prefetch
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.intrinsics import copy_eight, eight_bytes, helper, kernel, prefetch
 
 Encode = Callable[[Spans], tuple[Array, Array]]  # texts → their ids end to end, and their `bounds`
 

@@ -8,8 +8,8 @@ seen, so the common words, which come early, share a few cache lines. An entry c
 import numpy as np
 
 from sv_utils.errors import InputError
-from sv_utils.spans import PADDING, Array, Spans
-from sv_utils.spans.intrinsics import eight_bytes, helper, kernel, prefetch
+from sv_utils.kernels import PADDING, Array, Spans
+from sv_utils.kernels.intrinsics import eight_bytes, helper, kernel, prefetch
 
 MAX_STORED_BYTES = 2**30  # positions are 32-bit, here and in the merge loop
 

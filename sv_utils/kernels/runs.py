@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from sv_utils.spans import Array, Spans
-from sv_utils.spans.table import SpanTable
+from sv_utils.kernels import Array, Spans
+from sv_utils.kernels.table import SpanTable
 
 # Past either of these the counter is emptied. So memory stays flat even in Japanese, where a run
 # is a whole sentence and never comes back.

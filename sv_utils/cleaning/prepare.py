@@ -1,7 +1,7 @@
 """Filter a corpus, remove its duplicates, and hold a part out.
 
 The input is read once. Each document goes to a spool file, and only its fingerprints stay in
-memory. When all are known, each gets its fate, and the spool is dealt out to the two parts.
+memory. When all are known, each gets its verdict, and the spool is dealt out to the two parts.
 """
 
 import hashlib
@@ -16,17 +16,17 @@ from typing import IO, Any, NamedTuple
 import msgspec
 import numpy as np
 
-from sv_utils.corpus import duplicates
-from sv_utils.corpus import filters as fate
-from sv_utils.corpus.filters import KEPT, REASONS, Filters
+from sv_utils.cleaning import duplicates
+from sv_utils.cleaning import filters as verdict
+from sv_utils.cleaning.filters import KEPT, REASONS, Filters
+from sv_utils.cleaning.report import Example, Part, Prepared
 from sv_utils.corpus.read import Corpus, Inputs, read
-from sv_utils.corpus.report import Example, Part, Prepared
 from sv_utils.corpus.source import Records, Source
 from sv_utils.errors import InputError
 from sv_utils.files import StrPath, staged, write_text
+from sv_utils.kernels import Array, Spans
 from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.progress import progress_bar
-from sv_utils.spans import Array, Spans
 
 log = logging.getLogger("sv_utils")
 
@@ -69,13 +69,13 @@ def prepare(
         raise InputError(f"The similarity must be from 0.7 to 1, not {similarity}.")
     filters = Filters(min_characters, max_characters, keep_wordless, keep_garbled, keep_if)
     steps = {
-        fate.TOO_SHORT: min_characters > 1,
-        fate.TOO_LONG: max_characters is not None,
-        fate.WORDLESS: not keep_wordless,
-        fate.GARBLED: not keep_garbled,
-        fate.OWN_RULE: keep_if is not None,
-        fate.DUPLICATE: not keep_duplicates,
-        fate.NEAR_DUPLICATE: not (keep_duplicates or keep_near_duplicates),
+        verdict.TOO_SHORT: min_characters > 1,
+        verdict.TOO_LONG: max_characters is not None,
+        verdict.WORDLESS: not keep_wordless,
+        verdict.GARBLED: not keep_garbled,
+        verdict.OWN_RULE: keep_if is not None,
+        verdict.DUPLICATE: not keep_duplicates,
+        verdict.NEAR_DUPLICATE: not (keep_duplicates or keep_near_duplicates),
     }
     reasons = {step: REASONS[step] for step, is_on in steps.items() if is_on}
     settings = {
@@ -94,15 +94,15 @@ def prepare(
         refuse_foreign(out / REPORT, [TRAIN, HELD_OUT, REPORT])
         spool = _Spool(file)
         # The user's function may count on order, or keep state.
-        fates, sizes, checksums, signatures = spool.fill(
+        verdicts, sizes, checksums, signatures = spool.fill(
             corpus, filters, 1 if keep_if else workers, progress
         )
         originals, families = _mark_duplicates(
-            fates, checksums, signatures, similarity, reasons, progress
+            verdicts, checksums, signatures, similarity, reasons, progress
         )
-        kept = fates == KEPT
+        kept = verdicts == KEPT
         if not kept.any():
-            counts = [f"{name}: {np.sum(fates == step):,}" for step, name in reasons.items()]
+            counts = [f"{name}: {np.sum(verdicts == step):,}" for step, name in reasons.items()]
             raise InputError(
                 f"Every document was dropped ({', '.join(counts)}). "
                 "Check --encoding, or loosen the filters."
@@ -120,8 +120,8 @@ def prepare(
             corpus.tally,
             settings,
             {name: part(chosen) for name, chosen in parts.items()},
-            {name: part(fates == step) for step, name in reasons.items()},
-            {name: spool.examples(fates == step, originals) for step, name in reasons.items()},
+            {name: part(verdicts == step) for step, name in reasons.items()},
+            {name: spool.examples(verdicts == step, originals) for step, name in reasons.items()},
         )
         mark = {"sv_utils": {"files": fingerprints(scratch, parts)}}
         report = json.dumps(_MAKER | result.as_dict() | mark, indent=2)
@@ -130,22 +130,22 @@ def prepare(
 
 
 def _mark_duplicates(
-    fates: Array,
+    verdicts: Array,
     checksums: Array,
     signatures: Array,
     similarity: float,
     reasons: dict[int, str],
     progress: bool,
 ) -> tuple[Array, Array]:
-    """Update `fates`. Returns, for each document, the one that it repeats, and its family."""
-    everyone = np.arange(len(fates), dtype=np.int32)
-    copies = duplicates.first_copies(checksums, everyone[fates == KEPT])
-    distinct = everyone[(fates == KEPT) & (copies == everyone)]
-    twins, families = duplicates.find_similar(signatures, distinct, similarity, progress)
-    for step, originals in ((fate.DUPLICATE, copies), (fate.NEAR_DUPLICATE, twins)):
+    """Update `verdicts`. Returns, for each document, the one that it repeats, and its family."""
+    everyone = np.arange(len(verdicts), dtype=np.int32)
+    copies = duplicates.first_copies(checksums, everyone[verdicts == KEPT])
+    distinct = everyone[(verdicts == KEPT) & (copies == everyone)]
+    similar, families = duplicates.find_similar(signatures, distinct, similarity, progress)
+    for step, originals in ((verdict.DUPLICATE, copies), (verdict.NEAR_DUPLICATE, similar)):
         if step in reasons:
-            fates[originals != everyone] = step
-    return np.minimum(copies, twins), families[copies]
+            verdicts[originals != everyone] = step
+    return np.minimum(copies, similar), families[copies]
 
 
 def _choose_held_out(
@@ -201,29 +201,29 @@ class _Spool:
     def fill(
         self, corpus: Corpus, filters: Filters, workers: int | None, progress: bool
     ) -> tuple[Array, Array, Array, Array]:
-        """Returns each document's fate so far, size, checksum and signature."""
+        """Returns each document's verdict so far, size, checksum and signature."""
 
         def examine(records: Records) -> tuple[bytes, Array, Source, tuple[Array, ...]]:
             texts, numbers, lines = _whole_documents(records)
             facts = filters.judge(texts), texts.lengths, *duplicates.fingerprints(texts)
             return lines, numbers, records.source, facts
 
-        fates, sizes, checksums, signatures = columns = [bytearray() for _ in range(4)]
+        verdicts, sizes, checksums, signatures = columns = [bytearray() for _ in range(4)]
         for lines, numbers, source, facts in corpus.map(
             examine, workers, "Reading" if progress else None
         ):
-            self.blocks.append(_Block(len(fates), self.file.tell(), len(lines), numbers, source))
+            self.blocks.append(_Block(len(verdicts), self.file.tell(), len(lines), numbers, source))
             self.file.write(lines)
             for column, values in zip(columns, facts, strict=True):
                 column += values.tobytes()
-            if len(fates) > duplicates.MAX_DOCUMENTS:
+            if len(verdicts) > duplicates.MAX_DOCUMENTS:
                 raise InputError(f"prepare takes at most {duplicates.MAX_DOCUMENTS:,} documents.")
         corpus.require_documents()
         return (
-            np.frombuffer(fates, np.uint8),
+            np.frombuffer(verdicts, np.uint8),
             np.frombuffer(sizes, np.int32),
             np.frombuffer(checksums, np.int64),
-            np.frombuffer(signatures, np.uint8).reshape(len(fates), -1),
+            np.frombuffer(signatures, np.uint8).reshape(len(verdicts), -1),
         )
 
     def deal(self, parts: dict[Path, Array], progress: bool) -> None:
