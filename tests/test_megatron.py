@@ -218,3 +218,14 @@ def test_inspect_notices_another_tokenizer(small, gpt2, swedish, tmp_path, caplo
     assert not caplog.text
     sv_utils.inspect(prefix, gpt2)
     assert "another tokenizer than gpt2" in caplog.text
+
+
+def test_datasets_of_several_keys_line_up_or_are_not_written(small, tmp_path):
+    file = tmp_path / "a.jsonl"
+    file.write_text('{"a":"x","b":"y"}\n\n{"a":"","b":null}\n{"a":"z","b":"w"}\n')
+    result = preprocess(file, tmp_path / "even", small, json_keys=["a", "b"])
+    assert [each.documents for each in result.datasets.values()] == [2, 2]
+    file.write_text('{"a":"x","b":"y"}\n{"a":"","b":"v"}\n{"a":"z","b":""}\n')
+    with pytest.raises(InputError, match="line 2: there is text under 'b' but not under 'a'"):
+        preprocess(file, tmp_path / "odd", small, json_keys=["a", "b"])
+    assert not list(tmp_path.glob("*odd*"))

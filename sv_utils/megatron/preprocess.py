@@ -1,10 +1,10 @@
 """Documents → a Megatron dataset, in flat memory."""
 
-import logging
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,8 +20,6 @@ from sv_utils.megatron.indexed import staged_datasets
 from sv_utils.megatron.layout import Writer, dtype_for, writing
 from sv_utils.shards import Cluster, Executor, runner_for
 from sv_utils.tokenizer import Tokenizer
-
-log = logging.getLogger("sv_utils")
 
 Transform = Callable[[str], str | None]
 
@@ -119,9 +117,27 @@ def preprocess(
                 raise InputError("Your function left no document, so there is nothing to write.")
             sizes = writer.documents, writer.sequences, writer.tokens
             datasets[key] = Written(prefix, dtype.name, *sizes, special_strings, column.tally)
-    if len(keys) > 1 and any(each.tally.empty + each.tally.bad for each in datasets.values()):
-        log.warning("Some records were skipped under one key, so the datasets may not line up.")
+        if len(keys) > 1 and any(each.tally.empty + each.tally.bad for each in datasets.values()):
+            _require_aligned(corpus, keys)
     return Preprocessed(datasets)
+
+
+def _require_aligned(corpus: Corpus, keys: list[str]) -> None:
+    """Document `i` of each dataset must come from the same record."""
+
+    def places(key: str) -> Iterator[tuple[int, int]]:
+        column = read(corpus, column=key)
+        order = {id(source): number for number, source in enumerate(column.sources)}
+        for block in column.map(lambda block: block, workers=1):
+            yield from ((order[id(block.source)], n) for n in np.unique(block.numbers).tolist())
+
+    for row in zip_longest(*map(places, keys), fillvalue=(len(corpus.sources), 0)):
+        if (first := min(row)) != max(row):
+            raise InputError(
+                f"{corpus.sources[first[0]].where(first[1])}: there is text under "
+                f"{keys[row.index(first)]!r} but not under {keys[row.index(max(row))]!r}, so the "
+                "datasets would not line up. Mend the record, or preprocess each key by itself."
+            )
 
 
 def _prefixes(output_prefix: StrPath, keys: list[str], level: str) -> list[Path]:

@@ -12,7 +12,6 @@ from sv_utils.further.starspace.settings import Settings
 from sv_utils.further.starspace.step import project
 from sv_utils.kernels import Array
 
-
 _SCORES_AT_ONCE = 2**22
 _EXAMPLES_AT_ONCE = 4_096
 
