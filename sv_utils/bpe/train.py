@@ -155,7 +155,7 @@ def _encoded(counts: WordCounts, base: Tokenizer) -> Words:
 def _as_bytes(counts: WordCounts, base: Tokenizer) -> Words:
     """The same in less memory, for a base with no merges."""
     data, starts, ends = counts.words.arrays
-    return Words(np.frombuffer(data, np.uint8), starts, ends, counts.counts, base.merger.byte_ids)
+    return Words(np.frombuffer(data, np.uint8), starts, ends, counts.counts, base.merger.symbol_ids)
 
 
 def _refit(

@@ -11,7 +11,7 @@ from sv_utils.kernels.intrinsics import bytes_between, helper, kernel, lowest_bi
 from sv_utils.kernels.table import SpanTable, Table, find
 from sv_utils.tokenizer.patterns import Spec
 
-NO_TOKEN = -1
+NONE = -1
 
 _NOTHING = np.empty((0, 4), np.int32)
 
@@ -39,7 +39,7 @@ class AddedTokens:
         return found[np.where(self._column("special")[found[:, 3]], special, ordinary)]
 
     def cut(self, texts: Spans, found: Array) -> tuple[Spans, Array, Array]:
-        """The pieces between the tokens, their `bounds`, and the id after each, or `NO_TOKEN`."""
+        """The pieces between the tokens, their `bounds`, and the id after each, or `NONE`."""
         owners, starts, ends, numbers = found.T
         ids, strips_left, strips_right = map(self._column, ("id", "lstrip", "rstrip"))
         pieces = Spans(
@@ -52,7 +52,7 @@ class AddedTokens:
             pieces.ends[at] = pieces.starts[at] + len(pieces.string(at).rstrip().encode())
         for at in before[strips_right[numbers]] + 1:
             pieces.starts[at] = pieces.ends[at] - len(pieces.string(at).lstrip().encode())
-        following = np.full(len(pieces), NO_TOKEN, np.int32)
+        following = np.full(len(pieces), NONE, np.int32)
         following[before] = ids[numbers]
         everyone = np.arange(len(texts) + 1)
         return pieces, everyone + np.searchsorted(owners, everyone), following

@@ -10,7 +10,7 @@ from sv_utils.errors import InputError
 from sv_utils.kernels import Array, Cut, Spans
 from sv_utils.kernels.cache import Cached, Encode
 from sv_utils.parallel import ordered_map, worker_count
-from sv_utils.tokenizer.added import NO_TOKEN
+from sv_utils.tokenizer.added import NONE
 from sv_utils.tokenizer.splitter import Splitter
 
 _BLOCK = 2**19  # characters. Fewer than these are not worth a cache, or a second thread.
@@ -27,7 +27,7 @@ def encoder(splitter: Splitter, merge: Encode, allow_special: bool, cached: bool
         pieces, piece_bounds, following = splitter.pieces(texts, allow_special)
         ids, bounds = encode_pieces(pieces)
         if len(pieces) > len(texts):
-            has_token = following != NO_TOKEN
+            has_token = following != NONE
             ids = np.insert(ids, bounds[1:][has_token], following[has_token])
             bounds = (bounds + np.append(0, np.cumsum(has_token)))[piece_bounds]
         return ids, bounds

@@ -35,8 +35,9 @@ from sv_utils.tokenizer.folder import (
     read_two_files,
 )
 from sv_utils.tokenizer.library import Encoder
-from sv_utils.tokenizer.merger import NO_RANK, Merger
+from sv_utils.tokenizer.merger import Merger
 from sv_utils.tokenizer.patterns import Spec
+from sv_utils.tokenizer.ranks import NO_RANK
 from sv_utils.tokenizer.saving import ID_MAP, refused_if_it_fails, staged_folder, write_files
 from sv_utils.tokenizer.settings import FolderSettings
 from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, fields_of, reported_as_damaged, template_of

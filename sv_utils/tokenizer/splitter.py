@@ -17,7 +17,7 @@ import numpy as np
 from sv_utils.errors import InputError
 from sv_utils.kernels import Array, Cut, Spans
 from sv_utils.kernels.cut import cut_runs, holds_any
-from sv_utils.tokenizer.added import NO_TOKEN, AddedTokens
+from sv_utils.tokenizer.added import NONE, AddedTokens
 from sv_utils.tokenizer.alphabet import to_symbols
 from sv_utils.tokenizer.automaton import Automaton, automaton
 from sv_utils.tokenizer.characters import members
@@ -59,8 +59,8 @@ class Splitter:
             self._steps.insert(0, self._normalizers.pop())
 
     def pieces(self, texts: Spans, allow_special: bool) -> tuple[Spans, Array, Array]:
-        """Also returns the id of the added token after each piece, or `NO_TOKEN`."""
-        bounds, following = np.arange(len(texts) + 1), np.full(len(texts), NO_TOKEN, np.int32)
+        """Also returns the id of the added token after each piece, or `NONE`."""
+        bounds, following = np.arange(len(texts) + 1), np.full(len(texts), NONE, np.int32)
         for normalizers, added in zip(([], self._normalizers), self._added, strict=True):
             for normalize in normalizers:
                 texts = normalize(texts)[0]

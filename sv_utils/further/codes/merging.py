@@ -4,85 +4,47 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from sv_utils.further.characters import code_points
 from sv_utils.kernels import Array, Spans
-from sv_utils.kernels.cut import read_character
-from sv_utils.kernels.intrinsics import kernel
-from sv_utils.tokenizer.merger import (
-    NO_RANK,
-    Ranks,
-    first_leaf,
-    merge_word,
-    rank_of,
-    rank_table,
-    scratch_for,
-    set_rank,
-)
+from sv_utils.tokenizer.merger import Merger
 
 END_OF_WORD, SEPARATOR = "</w>", "@@ "
-
-_UNKNOWN = 0  # the id of a character that is in no code
 
 
 class CodeMerger:
     def __init__(self, pairs: Sequence[tuple[str, str]], end_is_a_symbol: bool) -> None:
-        distinct = list(dict.fromkeys(pairs))  # a repeated code keeps its first rank
-        ids = {"": _UNKNOWN}
+        # A character that is in no code has its size in bytes for an id. No symbol holds a space.
+        ids = {" " * size: size for size in range(5)}
+        distinct = dict.fromkeys(pairs)  # a repeated code keeps its first rank
         symbols = (symbol for left, right in distinct for symbol in (left, right, left + right))
-        numbers = np.array([ids.setdefault(symbol, len(ids)) for symbol in symbols], np.int32)
-        self.ranks = rank_table(numbers.reshape(-1, 3))
-        self.end_symbol = ids.get(END_OF_WORD, _UNKNOWN) if end_is_a_symbol else _UNKNOWN
-        self.id_of = np.zeros((2, 0x110000), np.int32)  # a character inside a word, and at its end
+        merges = np.array([ids.setdefault(symbol, len(ids)) for symbol in symbols], np.int32)
+        same = np.arange(len(ids) + 256, dtype=np.int32)
+        self._merger = Merger(merges.reshape(-1, 3), same, in_rounds=True)
+        self._sizes = np.array([len(symbol.encode()) for symbol in ids], np.int32)
+
+        unknown = np.repeat(same[1:5], np.diff([0, 0x80, 0x800, 0x10000, 0x110000]))
+        self._id_of = np.stack([unknown, unknown])  # a character inside a word, and at its end
         for row, ending in enumerate(["", "" if end_is_a_symbol else END_OF_WORD]):
             for symbol, id in ids.items():
                 if symbol[1:] == ending and symbol:
-                    self.id_of[row, ord(symbol[0])] = id
+                    self._id_of[row, ord(symbol[0])] = id
+        self._id_of[:, ord(" ")] = ids.get(END_OF_WORD, 0) if end_is_a_symbol else 0
 
-    def __call__(self, words: Spans) -> tuple[Array, Array]:
-        """The bytes in each piece of the words, and their `bounds`. The words are valid UTF-8."""
-        longest = int(words.lengths.max(initial=0)) + 1
-        sizes, bounds = np.empty(words.size + 1, np.int32), np.zeros(len(words) + 1, np.int32)
-        scratch = *scratch_for(longest), np.empty(longest, np.int32)
-        _merge_words(
-            *words.arrays, self.id_of, self.end_symbol, self.ranks, *scratch, sizes, bounds
-        )
-        return sizes[: bounds[-1]], bounds
+    def __call__(self, text: str, lengths: Array) -> tuple[Array, Array]:
+        """The bytes in each piece, and their `bounds`, for words with a space after each.
 
-
-@kernel
-def _merge_words(
-    data: bytes,
-    starts: Array,
-    ends: Array,
-    id_of: Array,
-    end_symbol: int,
-    ranks: Ranks,
-    widths: Array,
-    tree: Array,
-    waiting: Array,
-    sizes: Array,
-    bounds: Array,
-) -> None:
-    """`sizes` holds a word's ids while it is merged. Its last cell is the `</w>` of version 0.1."""
-    for word in range(len(starts)):
-        at, end, first, cells = np.int64(starts[word]), ends[word], np.int64(bounds[word]), 0
-        while at < end:
-            code, size = read_character(data, at)
-            at += size
-            sizes[first + cells] = id_of[np.int64(at == end), code]
-            cells += 1
-        sizes[first + cells] = end_symbol
-        leaves = first_leaf(cells + 1)
-        for cell in range(cells):
-            rank = rank_of(ranks, sizes[first + cell], sizes[first + cell + 1])
-            set_rank(tree, leaves + cell, rank)
-        set_rank(tree, leaves + cells, NO_RANK)
-        merge_word(sizes, first, cells + 1, ranks, widths, tree, waiting)
-
-        at, cell = np.int64(starts[word]), 0
-        while at < end:
-            start = at
-            for _ in range(min(widths[cell], cells - cell)):
-                at += read_character(data, at)[1]
-            sizes[first] = at - start
-            first, cell = first + 1, cell + widths[cell]
-        bounds[word + 1] = first
+        That space becomes the `</w>` of version 0.1, or else a symbol that joins nothing.
+        """
+        codes = code_points(text + " ")
+        is_space = codes == ord(" ")
+        symbols = self._id_of[np.roll(is_space, -1).view(np.uint8), codes]
+        ends = np.flatnonzero(is_space[:-1]).astype(np.int32) + 1
+        starts = np.append(np.int32(0), ends)[:-1]
+        ids, bounds = self._merger(Spans(symbols, starts, ends))  # type: ignore[arg-type]
+        # `</w>` is no part of the text, so each piece ends where its word does, at the latest.
+        piece_ends = np.cumsum(self._sizes[ids])
+        word_starts = np.append(0, piece_ends)[bounds[:-1]]
+        before = piece_ends - self._sizes[ids]
+        sizes = np.minimum(piece_ends, np.repeat(word_starts + lengths, np.diff(bounds))) - before
+        kept = np.append(0, np.cumsum(sizes > 0))[bounds]
+        return sizes[sizes > 0].astype(np.int32), kept.astype(np.int32)

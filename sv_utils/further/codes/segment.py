@@ -39,10 +39,10 @@ class Segmenter:
         return out[: _assemble(*words.arrays, size, sizes, bounds, out)].tobytes()
 
     def _merge(self, words: Spans) -> tuple[Array, Array]:
-        text = b" ".join(words).decode()  # the kernel relies on this check
+        text = b" ".join([*words, b""]).decode()
         if "\ufeff" in text or not unicodedata.is_normalized("NFC", text):
             self.is_text_clean = False
-        sizes, bounds = self._merger(words)
+        sizes, bounds = self._merger(text, words.lengths)
         if self._limit is None:
             return sizes, bounds
         each = (tuple(sizes[start:end].tolist()) for start, end in pairwise(bounds.tolist()))
