@@ -227,6 +227,23 @@ def test_json_may_be_nested_1000_deep_and_brackets_in_text_do_not_count(layout, 
         list(read(file(1001)))
 
 
+def test_escapes_in_json_are_read_as_the_json_module_reads_them(tmp_path):
+    rng = random.Random(0)
+    bits = [
+        *'a"\\/u\b\f\n\r\t\0\x7f\x80\u07ff\u0800\ud7ff\ue000\uffff🙂\U0010ffff',
+        "x" * 31,
+        "\\u00e5",
+    ]
+    texts = ["".join(rng.choices(bits, k=rng.randint(1, 30))) for _ in range(500)]
+    lines = [json.dumps({"text": text}, ensure_ascii=rng.random() < 0.7) for text in texts]
+    lines += ['{"text":"\\/\\u00C5\\uD83D\\uDE42"}']
+    file = write(tmp_path / "a.jsonl", "\n".join(lines))
+    assert list(read(file, normalize="none")) == [*texts, "/Å🙂"]
+    for bad in ["\\ude42\\ud83d", "\\ud83d\\u0041", "\\ud83dxxde42", "\\u12", "\\u12g4", "\\q"]:
+        with pytest.raises(InputError, match="line 1"):
+            list(read(write(tmp_path / "b.jsonl", f'{{"text":"{bad}"}}')))
+
+
 def word_file():
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w") as archive:

@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 
 from sv_utils.corpus import source as limits
-from sv_utils.corpus.nesting import MAX_DEPTH, is_too_deep
+from sv_utils.corpus.json_bytes import MAX_DEPTH, is_too_deep, unescaped
 from sv_utils.corpus.source import Records, Source, Tally, to_utf8
 from sv_utils.corpus.text import BYTE_ORDER_MARK, gather, line_blocks
 from sv_utils.errors import InputError
@@ -35,25 +35,17 @@ def read_jsonl(source: Source, tally: Tally) -> Iterator[Records]:
 
 
 @cache
-def _decoder(key: str, kind: type) -> Any:
-    record = msgspec.defstruct("Record", [("text", kind)], rename={"text": key}, gc=False)
+def _decoder(key: str) -> Any:
+    record = msgspec.defstruct("Record", [("text", msgspec.Raw)], rename={"text": key}, gc=False)
     return msgspec.json.Decoder(record)
 
 
 def _all_at_once(data: bytes, key: str) -> Spans | None:
-    """Making strings is most of the cost, and a JSON string with no escape is its own UTF-8."""
-    if data.count(b"\\", 0, 4096) > 8:  # most have escapes
-        return Spans.of([row.text.encode() for row in _decoder(key, str).decode_lines(data)])
-    values = [row.text for row in _decoder(key, msgspec.Raw).decode_lines(data)]
-    quoted = Spans.of(values)
-    characters = np.frombuffer(quoted.data, np.uint8)
-    if (characters[quoted.starts] != ord('"')).any():
+    """Making Python's strings would be most of the cost, so the parser only finds the values."""
+    values = Spans.of([row.text for row in _decoder(key).decode_lines(data)])
+    if not len(values) or (np.frombuffer(values.data, np.uint8)[values.starts] != ord('"')).any():
         return None
-    escaped = np.searchsorted(quoted.ends, np.flatnonzero(characters == ord("\\")))
-    for index in set(escaped.tolist()):
-        values[index] = b'"%s"' % msgspec.json.decode(values[index]).encode()
-    quoted = Spans.of(values) if len(escaped) else quoted
-    return Spans(quoted.data, quoted.starts + 1, quoted.ends - 1)
+    return unescaped(values)
 
 
 def _all_in_braces(lines: Spans) -> bool:

@@ -11,11 +11,11 @@ from collections.abc import Callable
 import numpy as np
 
 from sv_utils.kernels import Array, Spans
-from sv_utils.kernels.intrinsics import copy_eight, eight_bytes, helper, kernel, prefetch
+from sv_utils.kernels.intrinsics import copy_32_bytes, eight_bytes, helper, kernel, prefetch
 
 Encode = Callable[[Spans], tuple[Array, Array]]  # texts → their ids end to end, and their `bounds`
 
-_PLACES = 2**18
+_PLACES = 2**17
 _MOST_BYTES, _MOST_IDS = 31, 7
 _IDS, _COUNT = 8, 15  # where these are in a place, in steps of four bytes
 _AHEAD = 24  # how many texts ahead to start fetching memory
@@ -104,7 +104,7 @@ def _copy(
                 written += 1
             new += 1
         else:
-            copy_eight(ids, written, values, 16 * places[text] + _IDS)  # quicker than counting
+            copy_32_bytes(ids, written, values, 16 * places[text] + _IDS)  # quicker than counting
             written += values[np.uint64(places[text]), _COUNT]
     bounds[len(places)] = written
 

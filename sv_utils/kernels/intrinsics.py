@@ -97,13 +97,13 @@ def least_of_32(_typing: Any, array: Any, at: Any) -> Any:
 
 
 @intrinsic
-def copy_eight(_typing: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
-    """`target[to:to + 8] = source[at:at + 8]`, of 32-bit integers."""
+def copy_32_bytes(_typing: Any, target: Any, to: Any, source: Any, at: Any) -> Any:
+    """From `source[at:]` to `target[to:]`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         vector = ir.VectorType(_INT32, 8)
-        values = builder.load(_pointer(context, builder, signature, args, vector, 2), align=4)
-        builder.store(values, _pointer(context, builder, signature, args, vector), align=4)
+        values = builder.load(_pointer(context, builder, signature, args, vector, 2), align=1)
+        builder.store(values, _pointer(context, builder, signature, args, vector), align=1)
         return context.get_dummy_value()
 
     return types.void(target, types.int64, source, types.int64), emit
