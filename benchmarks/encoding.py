@@ -40,7 +40,9 @@ def main() -> None:
                 runs = [run(name) for name in ("ours_encode", "gigatoken", "plain_loop")]
             else:
                 runs = [run(name) for name in ("ours_load", "gigatoken_load", "plain_load")]
-        ids = "same" if len({each.output for each in runs}) == 1 else "DIFFERENT"
+        peers = {"gigatoken": runs[1], "the plain loop": runs[2]}
+        others = [name for name, each in peers.items() if each.output != runs[0].output]
+        ids = f"DIFFERENT from {' and '.join(others)}" if others else "same"
         seconds = " | ".join(f"{each.warm:.2f}" for each in runs)
         what = text.stem if text else "loading alone"
         print(f"| {tokenizer.name} | {what} | {seconds} | {runs[0].peak:.0f} | {ids} |", flush=True)

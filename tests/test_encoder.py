@@ -137,6 +137,13 @@ def test_the_edges_of_every_unicode_class(name, gpt2):
     assert [whole.encode(text)] == library_ids(whole, [text])
 
 
+def test_a_word_of_any_length_around_the_sizes_of_the_tree():
+    tokenizer, rng = trained("no splitting"), random.Random(0)
+    sizes = [*range(70), *range(250, 260), *range(508, 516), *range(65_532, 65_538)]
+    texts = ["".join(rng.choices("aab ", k=size)) for size in sizes]
+    assert list(map(tokenizer.encode, texts)) == library_ids(tokenizer, texts)
+
+
 def test_very_long_words(gpt2):
     rng = random.Random(0)
     texts = ["a" * 300_001, "".join(rng.choices("ACGT", k=300_000)), " " * 50_000, "語" * 50_000]

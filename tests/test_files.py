@@ -12,6 +12,7 @@ import pytest
 import sv_utils
 from sv_utils import IndexedDataset, InputError, Tokenizer
 from sv_utils.files import staged
+from sv_utils.tokenizer import patterns
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="uses signals and resource limits")
 
@@ -243,7 +244,14 @@ def test_a_tokenizer_that_does_not_load_replaces_nothing(small, tmp_path):
     old = contents(tmp_path)
     with pytest.raises(InputError, match="would not load"):
         Tokenizer(small.vocab, [("no", "such tokens")], small.added).save(tmp_path)
+    with pytest.raises(InputError, match="would not load"):
+        Tokenizer(small.vocab, [], pre_tokenizer=split_by("(")).save(tmp_path)
     assert contents(tmp_path) == old
+
+
+def split_by(regex):
+    steps = [patterns.split_step(regex), patterns.BYTES_ONLY]
+    return {"type": "Sequence", "pretokenizers": steps}
 
 
 @pytest.mark.parametrize("name", ["m.tsv", "m.vec", "vocab.txt", "tokenizer.json", "train.jsonl"])

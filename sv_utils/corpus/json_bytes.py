@@ -1,4 +1,4 @@
-"""Two things about JSON that kernels do on its bytes: its depth, and the escapes in its strings."""
+"""Kernels for JSON as bytes: how deep it is, where its strings are, and what they say."""
 
 import numpy as np
 
@@ -17,8 +17,15 @@ def is_too_deep(texts: Spans) -> bool:
     return _any_too_deep(texts.data, texts.starts, texts.ends)
 
 
+def strings_in(json: bytes) -> tuple[Spans, int]:
+    """The strings, with their quotes, and the number of lists and objects."""
+    starts, ends = np.empty((2, len(json) // 2), np.int32)
+    found, brackets = _find_strings(json, len(json), starts, ends)
+    return Spans(json + PADDING, starts[:found], ends[:found]), brackets
+
+
 def unescaped(strings: Spans) -> Spans | None:
-    """The text of JSON strings that a parser has checked. None if one holds half a surrogate pair."""
+    """The text of JSON strings that a parser has checked. None for half a surrogate pair."""
     out, ends = np.empty(len(strings.data), np.uint8), np.empty_like(strings.ends)
     if not _unescape(*strings.arrays, out, ends):
         return None
@@ -65,18 +72,36 @@ def _unescape(data: bytes, starts: Array, ends: Array, out: Array, out_ends: Arr
 
 
 @helper
-def _deepest(data: bytes, at: int, end: int) -> int:
-    depth, deepest, in_string = 0, 0, False
-    while at < end:
+def _string_end(data: bytes, at: int, end: int) -> int:
+    """Where the string that opens at `at` has ended."""
+    at += 1
+    while at < end and data[at] != _QUOTE:
+        at += 2 if data[at] == _BACKSLASH else 1
+    return at + 1
+
+
+@kernel
+def _find_strings(data: bytes, size: int, starts: Array, ends: Array) -> tuple[int, int]:
+    at = found = brackets = 0
+    while at < size:
         if data[at] == _QUOTE:
-            in_string = not in_string
-        elif in_string:
-            at += data[at] == _BACKSLASH
+            starts[found], at = at, _string_end(data, at, size)
+            ends[found] = at
+            found += 1
         else:
-            depth += (data[at] | _AS_BRACE) == _OPENING
-            depth -= (data[at] | _AS_BRACE) == _CLOSING
-            deepest = max(deepest, depth)
-        at += 1
+            brackets += (data[at] | _AS_BRACE) == _OPENING
+            at += 1
+    return found, brackets
+
+
+@helper
+def _deepest(data: bytes, at: int, end: int) -> int:
+    depth = deepest = 0
+    while at < end:
+        depth += (data[at] | _AS_BRACE) == _OPENING
+        depth -= (data[at] | _AS_BRACE) == _CLOSING
+        deepest = max(deepest, depth)
+        at = _string_end(data, at, end) if data[at] == _QUOTE else at + 1
     return deepest
 
 

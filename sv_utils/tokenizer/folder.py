@@ -4,6 +4,8 @@ import codecs
 import io
 import logging
 import re
+from collections.abc import Callable
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -47,7 +49,7 @@ def read_spec(source: StrPath, name: str = "") -> tuple[Spec, Spec]:
     settings = read_settings(folder, name or str(source))
     versions = [*map(str, settings.config.get("fast_tokenizer_files") or ["tokenizer.json"])]
     if (file := path if path.is_file() else folder / Path(max(versions)).name).is_file():
-        spec = read_json(file)
+        spec = read_json(file, _with_raw_merges)
         if not isinstance(spec.get("model"), dict):
             raise InputError(f"{file} is not a tokenizer.json. Name the folder that holds it.")
         settled, config = _settled(spec, settings, folder)
@@ -245,9 +247,22 @@ def read_text(path: Path) -> str:
         raise InputError(f"{path} is not UTF-8 text, so it is not a tokenizer file.") from error
 
 
-def read_json(path: Path) -> dict[str, Any]:
+def _with_raw_merges(data: bytes) -> Any:
+    """A tokenizer.json whose merges are still JSON, for `merge_ids`."""
+
+    def opened(json: Any, **special: Callable[[Any], Any]) -> Spec:
+        parts = msgspec.json.decode(json, type=dict[str, msgspec.Raw])
+        return {key: special.get(key, msgspec.json.decode)(part) for key, part in parts.items()}
+
     try:
-        value = msgspec.json.decode(_read_bytes(path))
+        return opened(data, model=partial(opened, merges=lambda raw: raw))
+    except msgspec.ValidationError:  # it is some other JSON
+        return {}
+
+
+def read_json(path: Path, decode: Callable[[bytes], Any] = msgspec.json.decode) -> dict[str, Any]:
+    try:
+        value = decode(_read_bytes(path))
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}. Fetch or save it again.") from error
     if not isinstance(value, dict):

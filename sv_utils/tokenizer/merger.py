@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from sv_utils.errors import InputError
 from sv_utils.kernels import Array, Spans
 from sv_utils.kernels.intrinsics import helper, kernel, least_of_32, prefetch
 from sv_utils.kernels.table import SpanTable, Table, find
@@ -39,6 +40,8 @@ class Merger:
         A word among `whole_words` is not merged, and its place there is its id. `in_rounds` merges
         a pair everywhere in the word before any new pair counts, as fastBPE does.
         """
+        if len(merges) >= NO_RANK or merges.max(initial=0) >= NO_TOKEN:
+            raise InputError(f"The limit is {NO_TOKEN:,} symbols and {NO_RANK - 1:,} merges.")
         self.symbol_ids, self._in_rounds = symbol_ids, in_rounds
         self._ranks = RankTable(merges, symbol_ids)
         words = whole_words or Spans.of([])

@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
-from itertools import chain, pairwise, starmap
-from operator import concat, itemgetter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +34,12 @@ from sv_utils.tokenizer.folder import (
     read_two_files,
 )
 from sv_utils.tokenizer.library import Encoder
+from sv_utils.tokenizer.merge_list import merge_ids
 from sv_utils.tokenizer.merger import Merger
 from sv_utils.tokenizer.patterns import Spec
-from sv_utils.tokenizer.ranks import NO_RANK
 from sv_utils.tokenizer.saving import ID_MAP, refused_if_it_fails, staged_folder, write_files
 from sv_utils.tokenizer.settings import FolderSettings
-from sv_utils.tokenizer.spec import MAX_VOCAB_SIZE, fields_of, reported_as_damaged, template_of
+from sv_utils.tokenizer.spec import fields_of, reported_as_damaged, template_of
 from sv_utils.tokenizer.splitter import Splitter
 
 _FLAGS = ("lstrip", "rstrip", "single_word")  # of an added token
@@ -77,8 +76,11 @@ class Tokenizer:
     def from_spec(cls, spec: Spec, source: str, **more: Any) -> Tokenizer:
         """From the contents of a tokenizer.json. `source` names it in messages."""
         with reported_as_damaged(source):
-            tokenizer = cls(**fields_of(spec, source), **more)
-            _ = tokenizer.merge_ids  # which also checks the merges
+            fields = fields_of(spec, source)
+            ids = merge_ids(spec["model"]["merges"], fields["vocab"])
+        lefts, rights = np.array(fields["vocab"], object)[ids[:, :2].T]
+        tokenizer = cls(merges=list(zip(lefts, rights, strict=True)), **fields, **more)
+        tokenizer.merge_ids = ids
         return tokenizer
 
     @classmethod
@@ -100,7 +102,10 @@ class Tokenizer:
         write_files(folder, self.to_spec(), config, self.old_to_new_ids, self.fits_two_files)
         with refused_if_it_fails():
             loaded = self.load(folder)
-            loaded.encoder().encode_batch(["a"], template=True)
+            # `tokenizers` is slow to build a large one. It could refuse only these parts of it.
+            tokens = list(dict.fromkeys([*ALPHABET, max(loaded.vocab, key=len)]))
+            Tokenizer(tokens, [], [], loaded.pre_tokenizer, loaded.normalizer).encoder()
+            loaded.template()
             if (loaded.vocab, loaded.merges) != (self.vocab, self.merges):
                 raise InputError("it comes back with other ids")
 
@@ -226,12 +231,7 @@ class Tokenizer:
     @cached_property
     def merge_ids(self) -> Array:
         """For each merge, the ids of its left token, its right token and its result."""
-        sides = map(itemgetter(0), self.merges), map(itemgetter(1), self.merges)
-        tokens: Iterable[Any] = chain(*sides, starmap(concat, self.merges))
-        try:
-            return np.fromiter(map(self.ids.__getitem__, tokens), np.int32).reshape(3, -1).T.copy()
-        except KeyError as error:
-            raise ValueError(f"a merge uses {error}, which is not in the vocabulary") from None
+        return merge_ids(self.merges, self.vocab)
 
     @cached_property
     def token_spans(self) -> Spans:
@@ -308,7 +308,8 @@ class Tokenizer:
         return ids, bounds
 
     def _encode_with_library(self, library: Encoder, texts: Spans) -> tuple[Array, Array]:
-        if lost := [bytes([byte]) for byte in self.missing_bytes if byte in b"".join(texts)]:
+        data = b"".join(texts)
+        if lost := [bytes([byte]) for byte in self.missing_bytes if byte in data]:
             self._merge(self.merger, Spans.of(lost))
         return library(texts)
 
@@ -316,12 +317,8 @@ class Tokenizer:
     def _needs_library(self) -> dict[bool, bool]:
         """With and without special tokens: whether our encoder lacks something that this needs."""
         try:
-            is_covered = (
-                self.splitter.is_quick
-                and len(self.merges) < NO_RANK
-                and len(self) < MAX_VOCAB_SIZE - 256
-            )
-        except InputError:
+            is_covered = self.splitter.is_quick and bool(self.merger)
+        except InputError:  # a step that we do not know, or a size past our limit
             is_covered = False
         return {
             allow_special: not is_covered

@@ -47,7 +47,8 @@ def write_files(
 ) -> None:
     merges = [*map(" ".join, spec["model"]["merges"])]
     # Before 0.20, tokenizers reads merges only as strings. It skips those that look like a header.
-    if all(merge.count(" ") == 1 and not merge.startswith("#version") for merge in merges):
+    lines = "\n".join(["", *merges])
+    if lines.count(" ") == len(merges) and "\n#version" not in lines:
         spec = spec | {"model": spec["model"] | {"merges": merges}}
     texts = {"tokenizer.json": json.dumps(spec, ensure_ascii=False)}
     if two_files:

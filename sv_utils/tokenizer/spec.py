@@ -49,6 +49,7 @@ def _require_byte_level_bpe(spec: Spec, source: str) -> None:
 
 
 def fields_of(spec: Spec, source: str) -> dict[str, Any]:
+    """All but the merges."""
     _require_byte_level_bpe(spec, source)
     model = spec["model"]
     added = [added_token(t["content"], t["id"]) | t for t in spec.get("added_tokens") or []]
@@ -57,11 +58,9 @@ def fields_of(spec: Spec, source: str) -> dict[str, Any]:
     by_id = {id: token for token, id in ids.items()}
     if len(by_id) < len(ids) or not 0 <= min(by_id) <= max(by_id) < MAX_VOCAB_SIZE:
         raise ValueError(f"tokens need distinct ids below {MAX_VOCAB_SIZE:,}")
-    pairs = (merge.split(" ") if isinstance(merge, str) else merge for merge in model["merges"])
     return {
         # An id may be missing, or have an empty token as in Whisper.
         "vocab": [by_id.get(id) or f"<|unused_{id}|>" for id in range(max(by_id) + 1)],
-        "merges": [(left, right) for left, right in pairs],
         "added": sorted(added, key=lambda token: token["id"]),
         "pre_tokenizer": spec["pre_tokenizer"],
         "normalizer": spec.get("normalizer") if patterns.flatten(spec.get("normalizer")) else None,
