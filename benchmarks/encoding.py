@@ -10,6 +10,7 @@ tokenizers 1.x, so name such a Python if this one has 0.23.
 import sys
 from argparse import ArgumentParser
 from itertools import product
+from math import nan
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,7 +29,12 @@ def main() -> None:
 
     def run(name: str) -> Run:
         python = pythons.get(name.partition("_")[0], options.plain_python)
-        return run_contender(python, name, folder, options.repeats, pick=min)
+        try:
+            return run_contender(python, name, folder, options.repeats, pick=min)
+        except SystemExit as error:
+            if "no single-byte vocab entry" not in str(error):  # gigatoken, on SmolLM2
+                raise
+            return Run(nan, nan, nan, None)
 
     print("| Tokenizer | Text | Ours | gigatoken | Plain loop | Our peak MB | Ids |")
     print("|---|---|--:|--:|--:|--:|---|")
@@ -41,7 +47,7 @@ def main() -> None:
             else:
                 runs = [run(name) for name in ("ours_load", "gigatoken_load", "plain_load")]
         peers = {"gigatoken": runs[1], "the plain loop": runs[2]}
-        others = [name for name, each in peers.items() if each.output != runs[0].output]
+        others = [name for name, each in peers.items() if each.output not in (None, runs[0].output)]
         ids = f"DIFFERENT from {' and '.join(others)}" if others else "same"
         seconds = " | ".join(f"{each.warm:.2f}" for each in runs)
         what = text.stem if text else "loading alone"

@@ -18,6 +18,7 @@ PEERS = "--repeats 1 --peers-python {PEERS_PYTHON}"
 RUNS = [
     ("embeddings", ". . --seconds 0 --corpus sv.txt"),
     ("encoding", f"--tokenizers own --texts sv.jsonl {PEERS} --plain-python {{PLAIN_PYTHON}}"),
+    ("extending", "sv.txt own"),
     ("families", "sv.txt --merges 300"),
     ("interfaces", "sv.txt"),
     ("measure", "sv.txt"),

@@ -28,6 +28,7 @@ from sv_utils.further.wordpiece.rules import (
 )
 from sv_utils.kernels import Array, Spans
 from sv_utils.kernels.cache import Cached, Encode
+from sv_utils.kernels.table import SpanTable
 from sv_utils.ownership import fingerprints, refuse_foreign
 from sv_utils.tokenizer.encoder import in_parts
 from sv_utils.tokenizer.folder import (
@@ -140,8 +141,12 @@ class WordPiece:
         """A function for block after block of a corpus. No token crosses a space."""
 
         def encode(runs: Spans) -> tuple[Array, Array]:
-            ids, lengths = self.encode_many(runs.strings())
-            return ids, np.append(0, np.cumsum(lengths))
+            distinct = SpanTable()  # the library is slow, so it sees each only once
+            numbers = distinct.add(runs)
+            ids, lengths = self.encode_many(distinct.texts().strings())
+            bounds = np.append(0, np.cumsum(lengths[numbers]))
+            shifts = np.repeat(np.cumsum(lengths)[numbers] - bounds[1:], lengths[numbers])
+            return ids[np.arange(bounds[-1]) + shifts], bounds
 
         return partial(in_parts, by_spaces, Cached(encode))
 
