@@ -32,10 +32,10 @@ def articles(code):
 @pytest.mark.parametrize("code", WORDS)
 def test_the_default_pattern_keeps_such_words_whole(code):
     tokenizer = sv_utils.train(articles(code), 900)
-    assert tokenizer.pattern == "marks" and "keeps them whole" in repr(tokenizer)
+    assert tokenizer.pattern == "marks" and "keeps these in their words" in repr(tokenizer)
     assert tokenizer.words(WORDS[code]) == [WORDS[code]]
     assert tokenizer.merges == sv_utils.train(articles(code), 900, pattern="marks").merges
-    assert "cuts them" in repr(sv_utils.train(articles(code), 900, pattern="gpt2"))
+    assert "cuts the words" in repr(sv_utils.train(articles(code), 900, pattern="gpt2"))
 
 
 def test_a_stray_word_or_an_emoji_changes_nothing(swedish):

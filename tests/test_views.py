@@ -100,3 +100,11 @@ def test_the_dataset_browser_shows_the_chosen_document(small, tmp_path):
     assert (
         repr(live.picture) == "Document 1: 2 tokens, in bytes 6 to 9 of the .bin.\nc|<|endoftext|>"
     )
+
+
+def test_a_mark_without_its_letter_is_shown_on_a_dotted_circle(gpt2):
+    from sv_utils.views import pieces, token_label
+
+    labels = [token_label(text.encode()) for text in ("ि", " ि", "कि", "❤\ufe0f")]
+    assert labels == ["◌ि", "·◌ि", "कि", "❤\ufe0f"]
+    assert [piece.label for piece in pieces("का", gpt2)][-1] == "◌ा"

@@ -52,7 +52,7 @@ class TrainingReport:
         )
         lines = [str(self.tally), f"{learned}, {self.origin}."]
         if scripts := " and ".join(self.marked_scripts):
-            outcome = "keeps them whole" if self.keeps_marks else "cuts them there"
+            outcome = "keeps these in their words" if self.keeps_marks else "cuts the words there"
             lines.append(f"{scripts} words hold marks or joiners. The split pattern {outcome}.")
         if self.special_strings:
             lines.append(f"Special-token strings inside documents: {self.special_strings:,}.")

@@ -18,6 +18,7 @@ _NOTHING = np.empty((0, 4), np.int32)
 
 class AddedTokens:
     def __init__(self, tokens: Sequence[Spec]) -> None:
+        tokens = [*{token["content"]: token for token in tokens if token["content"]}.values()]
         self.tokens, self._table = tokens, SpanTable(len(tokens) + 1)
         strings = Spans.of_strings([token["content"] for token in tokens])
         self._table.add(strings)

@@ -1,5 +1,6 @@
 """A byte-level BPE tokenizer: a vocabulary, a list of merges and a split pattern."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, cached_property, partial
@@ -289,9 +290,11 @@ class Tokenizer:
         return len(self.vocab)
 
     def __repr__(self) -> str:
+        is_widened = patterns.JOINERS in json.dumps(self.pre_tokenizer, ensure_ascii=False)
+        pattern = self.pattern or ("its base's, widened for marks" if is_widened else "its own")
         summary = (
             f"Tokenizer with {len(self):,} entries and {len(self.merges):,} merges "
-            f"(split pattern: {self.pattern or 'its own'})"
+            f"(split pattern: {pattern})"
         )
         return f"{summary}\n{self.training}" if self.training else summary
 

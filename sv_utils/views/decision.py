@@ -29,6 +29,10 @@ def decision_form(project: Project) -> Live:
             f"Recommended: {'the same' if recipe == recommended else recommended}.",
             f"{len(tokenizer):,} entries give {score:.2f} bytes per token on held-out text.",
         ]
+        if len(tokenizer) < vocab_size:
+            lines.append(f"Your text fills only {len(tokenizer):,} of the {vocab_size:,}.")
+        if not pretrained and "GPT-2" in sizes[vocab_size]:
+            lines.append("To keep GPT-2's entries, also choose it under Start from.")
         if pretrained:
             kept = tokenizer.vocab[: len(gpt2)] == gpt2.vocab
             lines.append(f"GPT-2's ids {'are kept' if kept else 'have changed'}.")

@@ -172,6 +172,8 @@ def picker() -> Picker:
 def _refusal(error: Exception) -> Picture:
     message = explained(error).replace(f"{course_folder()}/", "")
     message = message.replace("use skip_bad=True", "tick the box above")
+    if "no column is named" in message:
+        message = message.partition(" Name ")[0] + " Choose the column under Column or key."
     message = re.sub(r"with (encoding|column)=(?![\w\"])", "in the list above", message)
     return note(f"✗ {message}\n{_NOT_CHOSEN}")
 

@@ -4,10 +4,13 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import regex
+
 from sv_utils.tokenizer import Tokenizer
 
 _VISIBLE = {" ": "·", "\n": "↵", "\t": "→", "\r": "␍"}
 _RAISED, _LOWERED = "⁰¹²³⁴", "₀₁₂₃₄"
+_LONE_MARK = regex.compile(r"(?<=^|[·₁-₄])(?=\p{M})(?!\p{Variation_Selector})")
 
 
 class Piece(NamedTuple):
@@ -32,7 +35,16 @@ def visible(text: str) -> str:
 
 def token_label(data: bytes) -> str:
     """A token seen alone. Bytes that make no whole character are written as `\\xc3`."""
+    return _with_carriers(_readable(data))
+
+
+def _readable(data: bytes) -> str:
     return visible(data.decode(errors="backslashreplace"))
+
+
+def _with_carriers(label: str) -> str:
+    """A mark that has lost its letter is shown on ◌, as in a grammar book."""
+    return _LONE_MARK.sub("◌", label)
 
 
 def pieces(text: str, tokenizer: Tokenizer) -> list[Piece]:
@@ -44,7 +56,7 @@ def pieces_of(ids: Sequence[int], tokenizer: Tokenizer) -> list[Piece]:
     owners = []  # for each byte: its character, its place in that character, and that one's size
     for character in b"".join(tokens).decode(errors="surrogateescape"):
         data = character.encode(errors="surrogateescape")
-        owners += [(token_label(data), place, len(data)) for place in range(len(data))]
+        owners += [(_readable(data), place, len(data)) for place in range(len(data))]
     result, start = [], 0
     for id, data in zip(ids, tokens, strict=True):
         label, is_partial, end = "", False, start + len(data)
@@ -56,7 +68,7 @@ def pieces_of(ids: Sequence[int], tokenizer: Tokenizer) -> list[Piece]:
             label += character if held == size else f"{character}{places}⁄{_LOWERED[size]}"
             is_partial |= held < size
             start += held
-        result.append(Piece(int(id), data, label, is_partial))
+        result.append(Piece(int(id), data, _with_carriers(label), is_partial))
     return result
 
 
