@@ -152,7 +152,7 @@ def test_train_lab_vocabulary_browser_and_hints(lab):
     page = lab.open("labs/04_train_your_tokenizer.ipynb")
     lab.run_all()
     browser = lab.widget("Vocabulary browser")
-    browser.get_by_role("textbox").fill("förslag")
+    browser.get_by_role("textbox").fill(" förslag")
     expect(browser).to_contain_text("ĠfÃ¶rslag")
     hint = page.get_by_text("text.splitlines() gives the lines")
     expect(hint).to_be_hidden()
